@@ -74,5 +74,5 @@ def raise_eigenvalues(A: Tensor, floor: float) -> Tensor:
     """
     if A.is_complex() or not torch.allclose(A, A.mT, atol=1e-5):
         raise ValueError("only real symmetric transitions have an order of eigenvalues to raise; these are not")
-    values, vectors = torch.linalg.eigh(A)
-    return vectors * values.clamp(min=floor)[..., None, :] @ vectors.mT
+    values, vectors = torch.linalg.eigh(A.cpu())  # Apple GPUs have no eigh, and CUDA's can refuse a large batch
+    return (vectors * values.clamp(min=floor)[..., None, :] @ vectors.mT).to(A.device)

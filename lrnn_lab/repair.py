@@ -54,7 +54,9 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
             "repair needs one diagonal or deltanet layer without a convolution, where a token fixes its matrix"
         )
     repaired = Run(copy.deepcopy(run.model), run.task, copy.deepcopy(run.record))
-    network, layer = repaired.model.double(), repaired.model.layers[0]
+    device = run.model.embedding.weight.device
+    network = repaired.model.cpu().double()  # not every device has float64, or the decompositions used below
+    layer = network.layers[0]
     with torch.no_grad():
         x = network.blocks[0].norm(network.embedding.weight)  # a row for each token; the last is the start token
         if torch.linalg.matrix_rank(x) < len(x):
@@ -65,7 +67,7 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
             "no head of this model is near a finite group of reflections; train longer, with the range [-1,1]"
         )
     layer.saturating = repaired.record["settings"]["layer"]["saturating"] = True
-    network.float()
+    network.float().to(device)
     _train_readout(repaired, steps)
     scores, metrics = repaired.evaluate_on_test_lengths(run.record["settings"]["test_words"])
     repaired.record["repair"] = {"fixes": fixes, "steps": steps, "heads": heads, "metrics_before": run.metrics}
