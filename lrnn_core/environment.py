@@ -9,9 +9,12 @@ import torch
 
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
-    """`auto` is a CUDA GPU if there is one, then an Apple GPU, then the CPU."""
+    """`auto` is a CUDA GPU if there is one, and otherwise the CPU.
+
+    An Apple GPU is used only by name, as `mps`: there are fused kernels for a Mac's CPU, and none for its GPU.
+    """
     present = [f"cuda:{i}" for i in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    present += ["cpu"] + ["mps"] * torch.backends.mps.is_available()
     typed = str(name).strip().lower()
     if typed == "auto":
         return torch.device(present[0])
