@@ -20,15 +20,21 @@ from .experiments import read_record
 _defaults: dict[str, Any] = {"progress": True}
 
 
-def begin(seed: int, device: str, preset: str) -> None:
-    """Check and print a chapter's parameters, make them the defaults of `train_live`, and set the figure style."""
-    target = pick_device(device)
+def begin(seed: int, device: str, preset: str, *, uses_device: bool = True) -> None:
+    """Check and print a chapter's parameters, make them the defaults of `train_live`, and set the figure style.
+
+    A chapter that computes only on the CPU passes `uses_device=False`. For scripts, which should not have to run it to
+    find out, it also has `"lrnn_device": false` in its notebook's metadata.
+    """
+    asked = pick_device(device)
+    target = asked if uses_device else torch.device("cpu")
     _defaults.update(seed=seed, device=target, preset=choose("preset", preset, PRESETS))
     torch.manual_seed(seed)
     figures.use_style()
     if "google.colab" in sys.modules:
         sys.modules["google.colab"].output.enable_custom_widget_manager()
-    say(f"<small>This run: seed {seed}, preset {preset}, device {target} ({hardware(target)['name']}).</small>")
+    where = f"device {target}" if uses_device else "on the CPU, which is all that this chapter uses"
+    say(f"<small>This run: seed {seed}, preset {preset}, {where} ({hardware(target)['name']}).</small>")
 
 
 def strict() -> bool:
