@@ -14,7 +14,7 @@ from .delta_rule import parallel as delta_rule_parallel
 from .delta_rule import reference as delta_rule_reference
 from .dplr import parallel as dplr_parallel
 from .dplr import reference as dplr_reference
-from .fused import Fused
+from .fused import Fused, takes_absent_states
 from .scan import parallel as scan_parallel
 from .scan import reference as scan_reference
 from .selective_scan import parallel as selective_scan_parallel
@@ -113,9 +113,12 @@ def run(
     head = max([index(size) for size in state_shape[2:]] or [1])
     long = True if output_shape[1] >= 64 else False  # noqa: SIM210
     chosen = _choose(operator, backend, first.device, dtype, head, long)
-    tensors: list[Any] = [None if x is None else x.to(dtype) for x in inputs]
     empty = 0 in state_shape or 0 in output_shape
-    if tensors[-1] is None and (empty or chosen != "cpu"):
+    tensors: list[Any] = list(inputs)
+    for i, x in enumerate(inputs):
+        as_it_is = chosen == "triton-chunked" and i < len(inputs) - 1  # that kernel reads half precision itself
+        tensors[i] = x if x is None or as_it_is else x.to(dtype)
+    if tensors[-1] is None and (empty or not takes_absent_states(FUSED.get(chosen, ""))):
         tensors[-1] = first.new_zeros(state_shape, dtype=dtype)
 
     if empty:

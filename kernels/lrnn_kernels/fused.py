@@ -2,12 +2,12 @@
 
 A fused back end is a module with two functions, which fill tensors that are allocated here:
 
-    forward(*inputs, output, final_state, [residual], *options)
-    backward(*inputs, [residual], d_output, d_final_state, *d_inputs, *options)
+    forward(*inputs, output, final_state, *residuals, *options)
+    backward(*inputs, *residuals, d_output, d_final_state, *d_inputs, *options)
 
-All tensors are contiguous and of one dtype, the initial state is the last input, and an absent input is None. The
-residual is what the backward pass needs beyond the inputs; it is never larger than an input. On the CPU,
-where a short sequence's states weigh as much as its inputs, a zero initial state or d_final_state is None too.
+All tensors are contiguous, the initial state is the last input, and an absent input is None. The residuals are what the
+backward pass needs beyond the inputs: a tensor like v, unless the module has a function `new_residuals(*inputs)`.
+Tensors are of one dtype, except that the chunked kernel takes half precision as it is.
 """
 
 import importlib
@@ -22,6 +22,15 @@ torch.library.define("lrnn::forward", "(str module, Tensor?[] inputs, float[] op
 torch.library.define("lrnn::backward", "(str module, Tensor?[] inputs, Tensor?[] more, float[] options) -> Tensor[]")
 
 
+def takes_absent_states(module: str) -> bool:
+    """Whether a zero initial state or d_final_state may be None. A short sequence's states weigh as much as it does."""
+    return module.endswith(("cpu", "gpu_chunked"))
+
+
+def _backend(module: str) -> Any:
+    return importlib.import_module(f"{__package__}.{module}")
+
+
 def _operator(module: str) -> str:
     return module.split(".")[0]
 
@@ -32,6 +41,9 @@ def _new_outputs(module: str, inputs: list[Any], options: list[float]) -> list[T
         state = first.shape[2:] if _operator(module) == "scan" else inputs[2].shape
         return [new(first, first.shape), new(first, (first.shape[0], *state))]
     (B, T, H, K), v = first.shape, inputs[2]
+    if new_residuals := getattr(_backend(module), "new_residuals", None):
+        final = v.new_empty(B, H, K, v.shape[3], dtype=torch.float32)
+        return [v.new_empty(B, T, H, v.shape[3]), final, *new_residuals(*inputs)]
     residual = v.shape if inputs[3] is not None else (0,)  # dplr needs none without its rank-one part
     return [new(v, (B, T, H, v.shape[3])), new(v, (B, H, K, v.shape[3])), new(v, residual)]
 
@@ -52,14 +64,13 @@ def _with_gaps(inputs: list[Any], gradients: list[Tensor]) -> list[Tensor | None
 
 def run_forward(module: str, inputs: list[Any], options: list[float]) -> list[Tensor]:
     outputs = _new_outputs(module, inputs, options)
-    importlib.import_module(f"{__package__}.{module}").forward(*_plain(inputs), *outputs, *options)
+    _backend(module).forward(*_plain(inputs), *outputs, *options)
     return outputs
 
 
 def run_backward(module: str, inputs: list[Any], more: list[Any], options: list[float]) -> list[Tensor]:
     gradients = _new_gradients(module, inputs, more, options)
-    backend = importlib.import_module(f"{__package__}.{module}")
-    backend.backward(*_plain(inputs + more), *_with_gaps(inputs, gradients), *options)
+    _backend(module).backward(*_plain(inputs + more), *_with_gaps(inputs, gradients), *options)
     return gradients
 
 
@@ -72,10 +83,11 @@ torch.library.register_fake("lrnn::backward")(_new_gradients)
 class Fused(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, module: str, options: list[float], *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
-        output, final, *residual = torch.ops.lrnn.forward(module, list(inputs), options)
-        ctx.save_for_backward(*inputs, *([output] if _operator(module) == "scan" else residual))
+        output, final, *residuals = torch.ops.lrnn.forward(module, list(inputs), options)
+        ctx.save_for_backward(*inputs, *([output] if _operator(module) == "scan" else residuals))
         ctx.module, ctx.options, ctx.count, ctx.output_shape = module, options, len(inputs), output.shape
-        if module.endswith("cpu") and not torch.compiler.is_compiling():
+        ctx.output_dtype = output.dtype
+        if takes_absent_states(module) and not torch.compiler.is_compiling():
             ctx.set_materialize_grads(False)
         return output, final
 
@@ -84,7 +96,7 @@ class Fused(torch.autograd.Function):
         if torch.is_grad_enabled():
             raise RuntimeError("the fused kernels have no second derivative; pass backend='torch' to use create_graph")
         saved = list(ctx.saved_tensors)
-        inputs, residual = saved[: ctx.count], saved[ctx.count :]
-        d_output = saved[0].new_zeros(ctx.output_shape) if d_output is None else d_output
-        gradients = torch.ops.lrnn.backward(ctx.module, inputs, [*residual, d_output, d_final], ctx.options)
+        inputs, residuals = saved[: ctx.count], saved[ctx.count :]
+        d_output = saved[0].new_zeros(ctx.output_shape, dtype=ctx.output_dtype) if d_output is None else d_output
+        gradients = torch.ops.lrnn.backward(ctx.module, inputs, [*residuals, d_output, d_final], ctx.options)
         return None, None, *_with_gaps(inputs, gradients)

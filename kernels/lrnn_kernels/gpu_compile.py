@@ -24,14 +24,14 @@ from .dispatch import CHUNKED_LIMIT, RECURRENT_LIMIT
 
 SHARED_MEMORY = {75: 64 * 1024, 80: 99 * 1024, 90: 227 * 1024}
 """Bytes a block. An A100 allows 163 KiB, but consumer cards that run the same configurations allow 99."""
-_TYPES = {torch.float32: "fp32", torch.float64: "fp64"}
+_TYPES = {torch.float32: "fp32", torch.float64: "fp64", torch.bfloat16: "bf16", torch.float16: "fp16"}
 
 
 def _cases(everything: bool) -> Iterator[tuple[str, list[Tensor | None], list[float]]]:
     """(module, inputs, options). Tiles depend on each size only through the next power of two from 16 up."""
     sizes = [size for size in (16, 32, 64, 128, 256) if size <= RECURRENT_LIMIT]
     pairs = [*itertools.product(sizes, sizes), (1, 1), (5, 19), (100, 100)] if everything else [(32, 32), (128, 128)]
-    for dtype in _TYPES if everything else [torch.float32]:
+    for dtype in [torch.float32, torch.float64] if everything else [torch.float32]:
 
         def new(*shape: int, dtype: torch.dtype = dtype) -> Tensor:
             return torch.empty(1, *shape, dtype=dtype, device="meta")
@@ -51,26 +51,48 @@ def _cases(everything: bool) -> Iterator[tuple[str, list[Tensor | None], list[fl
                 delta = [key, key, value, scalar, scalar if full else None, state]
                 yield "delta_rule.gpu", delta, [1.0]
                 if dtype == torch.float32 and max(K, V) <= CHUNKED_LIMIT:
-                    yield "delta_rule.gpu_chunked", delta, [1.0]
+                    for narrow in [dtype, torch.bfloat16, torch.float16] if everything else [dtype, torch.bfloat16]:
+                        tokens = [x if x is None else x.to(narrow) for x in delta[:-1]]
+                        yield "delta_rule.gpu_chunked", [*tokens, state if full else None], [1.0]
                 yield "dplr.gpu", [key, key, value, *[key if full else None] * 2, key, state], [1.0]
 
 
-def build(function: Any, arguments: dict[str, Any], warps: int, card: int) -> Any:
+def _type(argument: Tensor | float) -> str:
+    if isinstance(argument, Tensor):
+        return f"*{_TYPES[argument.dtype]}"
+    return "fp32" if isinstance(argument, float) else "i32"
+
+
+def build(function: Any, arguments: dict[str, Any], warps: int, card: int, stages: int = 1) -> Any:
     import triton
     from triton.backends.compiler import GPUTarget
 
     constants = {p.name: arguments[p.name] for p in function.params if p.is_constexpr or arguments[p.name] is None}
-    signature = {
-        name: "constexpr"
-        if name in constants
-        else f"*{_TYPES[x.dtype]}"
-        if isinstance(x := arguments[name], Tensor)
-        else "i32"
-        for name in function.arg_names
-    }
+    signature = {name: "constexpr" if name in constants else _type(arguments[name]) for name in function.arg_names}
     aligned = {(i,): [["tt.divisibility", 16]] for i, kind in enumerate(signature.values()) if kind[0] == "*"}
     source = triton.compiler.ASTSource(function, signature, constants, attrs=aligned)
-    return triton.compile(source, target=GPUTarget("cuda", card, 32), options={"num_warps": warps, "num_stages": 1})
+    options = {"num_warps": warps, "num_stages": stages}
+    return triton.compile(source, target=GPUTarget("cuda", card, 32), options=options)
+
+
+def repeats(ttgir: str) -> int:
+    """The most warps that compute one and the same tile of any product on tensor cores. 1 means distinct work.
+
+    A product's layout lays the warps out in a grid, each on one instruction's tile. A grid that is larger than the
+    product wraps round, and the compiler says nothing.
+    """
+    layouts = re.findall(
+        r"(#mma\d*) = .*warpsPerCTA = \[(\d+), (\d+)\].*instrShape = \[(\d+), (\d+)", ttgir
+    )  # fmt: skip
+    covered = {name: (int(down) * int(m), int(across) * int(n)) for name, down, across, m, n in layouts}
+    results = re.findall(r"(?:tt\.dot|warp_group_dot) .*-> tensor<(\d+)x(\d+)xf32, (#mma\d*)>", ttgir)
+    counts = [max(1, covered[name][0] // int(m)) * max(1, covered[name][1] // int(n)) for m, n, name in results]
+    return max(counts, default=1)
+
+
+def _precision(dot: str) -> str:
+    """How a product in Triton's IR multiplies."""
+    return "bfloat16 pieces" if "xbf16>" in dot else (re.findall(r"inputPrecision = (\w+)", dot) or ["ieee"])[0]
 
 
 def _needs(binary: Any) -> dict[str, Any]:
@@ -87,11 +109,9 @@ def _needs(binary: Any) -> dict[str, Any]:
         "registers": int(usage["REG"]),
         "spilled": int(usage["STACK"]),
         "dots": len(dots),
-        "precisions": sorted({(re.findall(r"inputPrecision = (\w+)", line) or ["ieee"])[0] for line in dots}),
+        "precisions": sorted(set(map(_precision, dots))),
+        "repeats": repeats(binary.asm["ttgir"]),
         "tf32_instructions": len(re.findall(r"mma\S*\.tf32", ptx)),
-        "tf32_splits": ptx.count(
-            "cvt.rna.tf32"
-        ),  # tf32x3 splits each number into a head and a remainder; TF32 does not
     }
 
 
@@ -102,11 +122,11 @@ def configurations(card: int, everything: bool) -> Iterator[dict[str, Any]]:
     seen = set()
     for module, inputs, options in _cases(everything):
         with rehearse(card) as rehearsal:
-            output, final, *residual = fused.run_forward(module, inputs, options)
+            output, final, *residuals = fused.run_forward(module, inputs, options)
             fused.run_backward(
-                module, inputs, [*([output] if module == "scan.gpu" else residual), output, final], options
+                module, inputs, [*([output] if module == "scan.gpu" else residuals), output, final], options
             )
-        for function, arguments, warps in rehearsal.launches:
+        for function, arguments, warps, stages in rehearsal.launches:
             about = {
                 "kernel": f"{module}.{function.__name__}",
                 "card": card,
@@ -117,15 +137,17 @@ def configurations(card: int, everything: bool) -> Iterator[dict[str, Any]]:
             }
             if str(about) not in seen:
                 seen.add(str(about))
-                yield about | _needs(build(function, arguments, warps, card))
+                yield about | _needs(build(function, arguments, warps, card, stages))
 
 
 def problems(row: dict[str, Any]) -> list[str]:
     found = []
     if row["shared"] > SHARED_MEMORY[row["card"]]:
         found.append(f"needs {row['shared']} bytes of shared memory")
-    if set(row["precisions"]) - {"ieee", "tf32x3"} or (row["tf32_instructions"] and not row["tf32_splits"]):
+    if set(row["precisions"]) - {"ieee", "bfloat16 pieces"} or row["tf32_instructions"]:
         found.append("multiplies in plain TF32")
+    if row.get("repeats", 1) > 1:
+        found.append(f"{row['repeats']} warps compute the same tile")
     return found
 
 
@@ -141,7 +163,7 @@ def summary(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
             "configurations": len(group),
             "spilling": sum(row["spilled"] > 0 for row in group),
         }
-        | {key: max(row[key] for row in group) for key in ("shared", "registers", "spilled")}
+        | {key: max(row[key] for row in group) for key in ("shared", "registers", "spilled", "repeats")}
         | {"precisions": sorted({name for row in group for name in row["precisions"]})}
         for (module, card), group in sorted(groups.items())
     ]

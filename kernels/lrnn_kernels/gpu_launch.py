@@ -1,8 +1,7 @@
 """What the Triton kernels share: the launcher, tile sizes, and index arithmetic.
 
-Every grid is one-dimensional, because CUDA caps the other axes at 65,535, and every offset is 64 bits wide. Loops over
-time are `while` loops, since the interpreter cannot run `range(T)` with every numpy. Tiles follow from the sizes by
-fixed rules and are not autotuned, so `gpu_compile` can list and compile every configuration without a GPU.
+Every grid is one-dimensional, because CUDA caps the other axes at 65,535, and every offset is 64 bits wide. Tiles follow
+from the sizes by fixed rules and are not autotuned, so `gpu_compile` can list and compile every configuration without a GPU.
 
 Kernel parameters carry no annotations except `tl.constexpr`: Triton would read them as argument types.
 """
@@ -18,13 +17,13 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-kernel = triton.jit(do_not_specialize=["T", "H", "D", "segment", "first", "count", "groups"])
+kernel = triton.jit(do_not_specialize=["T", "H", "D", "segment", "chunks", "groups"])
 
 
 @dataclasses.dataclass
 class Rehearsal:
     capability: int
-    launches: list[tuple[Any, dict[str, Any], int]] = dataclasses.field(default_factory=list)
+    launches: list[tuple[Any, dict[str, Any], int, int]] = dataclasses.field(default_factory=list)
 
 
 _rehearsals: list[Rehearsal] = []
@@ -32,7 +31,7 @@ _rehearsals: list[Rehearsal] = []
 
 @contextlib.contextmanager
 def rehearse(capability: int) -> Iterator[Rehearsal]:
-    """Inside the block, launches are only listed, as (kernel, arguments, warps), for a card such as 75 or 90."""
+    """Inside the block, launches are only listed, as (kernel, arguments, warps, stages), for a card such as 75 or 90."""
     _rehearsals.append(Rehearsal(capability))
     try:
         yield _rehearsals[-1]
@@ -47,14 +46,18 @@ def capability(x: Tensor) -> int:
     return 10 * major + minor
 
 
-def launch(function: Any, programs: int, *arguments: Any, warps: int, **constants: Any) -> None:
+def launch(function: Any, programs: int, *arguments: Any, warps: int, stages: int = 1, **constants: Any) -> None:
     if _rehearsals:
-        _rehearsals[-1].launches.append(
-            (function, dict(zip(function.arg_names, arguments, strict=False)) | constants, warps)
-        )
+        named = dict(zip(function.arg_names, arguments, strict=False)) | constants
+        _rehearsals[-1].launches.append((function, named, warps, stages))
         return
     with torch.cuda.device(arguments[0].device) if arguments[0].is_cuda else contextlib.nullcontext():
-        function[(programs,)](*arguments, **constants, num_warps=warps, num_stages=1)
+        function[(programs,)](*arguments, **constants, num_warps=warps, num_stages=stages)
+
+
+def loop_bound(count: int) -> Any:
+    """An argument for `range` in a kernel. With numpy 2.4, the interpreter of Triton 3.6 can take only a constant."""
+    return tl.constexpr(count) if triton.knobs.runtime.interpret else count
 
 
 def padded(size: int) -> int:

@@ -4,6 +4,7 @@ Each factor becomes a token of its own. The decay goes with a token's first fact
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -22,38 +23,39 @@ def on_first(decay: Tensor | None, factors: int) -> Tensor | None:
 
 
 def forward_by_factor(single: Callable[..., None]) -> Callable[..., None]:
+    """A fused back end's `forward`, from one for a single factor that takes its residuals as a list."""
+
     def forward(
-        q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor,
-        o: Tensor, final: Tensor, e: Tensor, scale: float,
+        q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor | None,
+        o: Tensor, final: Tensor, *rest: Any,
     ) -> None:  # fmt: skip
+        *residuals, scale = rest
         n = k.shape[1] // q.shape[1]
         every = o if n == 1 else v.new_empty(v.shape)
-        single(on_last(q, n), k, v, beta, on_first(decay, n), initial, q.new_full((1,), scale), every, final, e)
+        single(on_last(q, n), k, v, beta, on_first(decay, n), initial, every, final, residuals, scale)
         if n > 1:
             o.copy_(every[:, n - 1 :: n])
 
     return forward
 
 
-def backward_by_factor(single: Callable[..., Tensor | None]) -> Callable[..., None]:
-    """`single` fills dq, dk, du = G^T k and dinitial, and returns the decay's gradient in parts, along a last axis."""
+def backward_by_factor(single: Callable[..., None]) -> Callable[..., None]:
+    """The same for `backward`."""
 
     def backward(
-        q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor,
-        e: Tensor, do: Tensor, dfinal: Tensor,
-        dq: Tensor, dk: Tensor, dv: Tensor, dbeta: Tensor, ddecay: Tensor | None, dinitial: Tensor, scale: float,
-    ) -> None:  # fmt: skip
+        q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor | None, *rest: Any
+    ) -> None:
+        *residuals, do, dfinal, dq, dk, dv, dbeta, ddecay, dinitial, scale = rest
         n = k.shape[1] // q.shape[1]
-        every = dq if n == 1 else k.new_empty(k.shape)
-        parts = single(
-            on_last(q, n), k, beta, on_first(decay, n), initial, q.new_full((1,), scale), e, on_last(do, n), dfinal,
-            every, dk, dv, dinitial,
+        every_dq = dq if n == 1 else dq.new_empty(k.shape)
+        every_ddecay = ddecay if n == 1 or ddecay is None else ddecay.new_empty(beta.shape)
+        single(
+            on_last(q, n), k, v, beta, on_first(decay, n), initial, residuals, on_last(do, n), dfinal,
+            every_dq, dk, dv, dbeta, every_ddecay, dinitial, scale,
         )  # fmt: skip
-        dbeta.copy_((dv * e).sum(-1))
-        dv.mul_(beta[..., None])
         if n > 1:
-            dq.copy_(every[:, n - 1 :: n])
-        if ddecay is not None and parts is not None:
-            ddecay.copy_(parts[:, ::n].sum(-1))
+            dq.copy_(every_dq[:, n - 1 :: n])
+            if ddecay is not None:
+                ddecay.copy_(every_ddecay[:, ::n])
 
     return backward

@@ -106,29 +106,41 @@ def _backward_keys(
 
 
 @forward_by_factor
-def forward(q: Tensor, k: Tensor, v: Tensor, *rest: Tensor | None) -> None:
-    (B, T, H, K), V = q.shape, v.shape[-1]
+def forward(
+    q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor,
+    o: Tensor, final: Tensor, residuals: list[Tensor], scale: float,
+) -> None:  # fmt: skip
+    (B, T, H, K), V, (e,) = q.shape, v.shape[-1], residuals
+    factor = q.new_full((1,), scale)  # Triton would pass a number as float32, even to a kernel in float64
     BK, BV, warps = strip(K, V, q)
-    launch(_forward, B * H * triton.cdiv(V, BV), q, k, v, *rest, T, H, warps=warps, K=K, V=V, BK=BK, BV=BV)
+    launch(
+        _forward, B * H * triton.cdiv(V, BV), q, k, v, beta, decay, initial, factor, o, final, e, T, H,
+        warps=warps, K=K, V=V, BK=BK, BV=BV,
+    )  # fmt: skip
 
 
 @backward_by_factor
 def backward(
-    q: Tensor, k: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor, scale: Tensor, e: Tensor, do: Tensor,
-    dfinal: Tensor, dq: Tensor, dk: Tensor, du: Tensor, dinitial: Tensor,
-) -> Tensor | None:  # fmt: skip
-    (B, T, H, K), V = q.shape, e.shape[-1]
+    q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor,
+    residuals: list[Tensor], do: Tensor, dfinal: Tensor,
+    dq: Tensor, dk: Tensor, dv: Tensor, dbeta: Tensor, ddecay: Tensor | None, dinitial: Tensor, scale: float,
+) -> None:  # fmt: skip
+    (B, T, H, K), V, (e,) = q.shape, v.shape[-1], residuals
+    factor, du = q.new_full((1,), scale), dv  # du = G^T k becomes dv = beta du at the end
     BK, BV, warps = strip(K, V, q)
     launch(
-        _backward_values, B * H * triton.cdiv(V, BV), q, k, beta, decay, scale, do, dfinal, du, dinitial, T, H,
+        _backward_values, B * H * triton.cdiv(V, BV), q, k, beta, decay, factor, do, dfinal, du, dinitial, T, H,
         warps=warps, K=K, V=V, BK=BK, BV=BV,
     )  # fmt: skip
     BV, BK, warps = strip(V, K, q, copies=2)
     strips = triton.cdiv(K, BK)
     scratch, segment = (None, T) if decay is None else replay_scratch(q, B * H * strips, T, BK * BV)
-    ddecay = None if decay is None else q.new_empty(B, T, H, strips)
+    ddecay_parts = None if decay is None else q.new_empty(B, T, H, strips)
     launch(
-        _backward_keys, B * H * strips, q, k, beta, decay, initial, scale, e, do, dfinal, du, dq, dk, ddecay, scratch,
-        T, H, segment, warps=warps, K=K, V=V, BK=BK, BV=BV,
+        _backward_keys, B * H * strips, q, k, beta, decay, initial, factor, e, do, dfinal, du, dq, dk, ddecay_parts,
+        scratch, T, H, segment, warps=warps, K=K, V=V, BK=BK, BV=BV,
     )  # fmt: skip
-    return ddecay
+    dbeta.copy_((du * e).sum(-1))
+    du.mul_(beta[..., None])
+    if ddecay is not None and ddecay_parts is not None:
+        ddecay.copy_(ddecay_parts.sum(-1))
