@@ -1,4 +1,4 @@
-"""Set up `.venv`, then build or test the project. Needs only Python 3.11 or newer.
+"""Set up `.venv`, then build or test the project. Needs only Python 3.11 to 3.14.
 
 python make.py                 run every notebook and build the site; `-p seed 1` sets a notebook parameter
 python make.py test            run the tests, those of the site in Chromium among them
@@ -7,14 +7,20 @@ python make.py lint            ruff, mypy and ESLint
 python make.py kit [--help]    the archives for a classroom, in dist
 python make.py preview NAME    run one chapter, and build a site in which only it has outputs
 python make.py exhaustive      the slow checks: every seed, and every Triton configuration
-python make.py gpu [STAGE]     on a CUDA machine: tests, benchmark and notebooks, and their record
+python make.py gpu [STAGE]     on a CUDA machine, with its own Python: tests, benchmark, chapters, and their record
+python make.py gpu pack        beforehand, with a network: download what that machine may lack
 """
+
+from __future__ import annotations  # so that an old Python gets as far as being told so
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
+import tempfile
 import venv
 from pathlib import Path
 
@@ -28,6 +34,23 @@ def python(*arguments: str | Path, **environment: str) -> None:
     status = subprocess.call([PYTHON, *arguments], cwd=ROOT, env=os.environ | {"PYTHONUTF8": "1"} | environment)
     if status:
         sys.exit(status)
+
+
+def unsupported(python: tuple[int, ...], build: str, macos: str) -> str:
+    """Why the pinned torch has no wheel for this computer, and what to do; empty if it has one.
+
+    `build` is this Python's platform, such as win-amd64, and `macos` is the system's version on a Mac.
+    """
+    elsewhere = "Read the site, or run the notebooks on Colab or another computer."
+    if not (3, 11) <= python[:2] <= (3, 14):
+        return f"This is Python {python[0]}.{python[1]}. Run make.py with Python 3.11, 3.12, 3.13 or 3.14."
+    if macos and build.endswith("x86_64"):
+        return f"PyTorch has no build for Intel Macs. {elsewhere} On Apple silicon, install a Python for arm64."
+    if macos and int(macos.split(".")[0]) < 14:
+        return f"PyTorch needs macOS 14 or newer, and this Mac has {macos}. {elsewhere}"
+    if build in ("win-arm64", "win32"):
+        return "PyTorch has no build for this Python. On Windows, on ARM too, install the 64-bit Python for x86-64."
+    return ""
 
 
 def install(requirements: str) -> None:
@@ -118,7 +141,17 @@ def kit(*arguments: str) -> None:
 
 
 def gpu(*arguments: str) -> None:
-    python("kernels/gpu_check.py", *arguments)
+    """Runs with the Python that was called, not with `.venv`: a cluster's node has its own torch, and no network."""
+    if arguments[:1] == ("pack",):
+        install("requirements.txt")
+        python("kernels/gpu_pack.py", *arguments[1:], PYTHONPATH="book")
+        return
+    with tempfile.TemporaryDirectory() as unpacked:
+        paths = [str(ROOT), str(ROOT / "kernels"), unpacked, *filter(None, [os.environ.get("PYTHONPATH")])]
+        environment = os.environ | {"PYTHONUTF8": "1", "PYTHONPATH": os.pathsep.join(paths)}
+        unpack = [sys.executable, "-c", "import gpu_pack, sys; gpu_pack.unpack(sys.argv[1])", unpacked]
+        check = [sys.executable, str(ROOT / "kernels" / "gpu_check.py"), *arguments]
+        sys.exit(subprocess.call(unpack, env=environment) or subprocess.call(check, env=environment))
 
 
 def main(arguments: list[str]) -> None:
@@ -127,9 +160,12 @@ def main(arguments: list[str]) -> None:
     if name not in commands:
         print(__doc__)
         sys.exit(0 if name in ("-h", "--help") else f"There is no command {name!r}.")
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"This is Python {sys.version.split()[0]}; run make.py with Python 3.11 or newer.")
-    install("requirements.txt" if name in ("book", "preview", "kit") else "requirements-dev.txt")
+    macos = platform.mac_ver()[0]
+    build = platform.machine() if macos else sysconfig.get_platform()  # a Mac's Python may be built for both kinds
+    if problem := unsupported(sys.version_info[:2], build, macos):
+        sys.exit(problem)
+    if name != "gpu":
+        install("requirements.txt" if name in ("book", "preview", "kit") else "requirements-dev.txt")
     commands[name](*arguments)  # type: ignore[operator]
 
 

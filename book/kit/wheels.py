@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 PLATFORMS = {  # uv's name for each, and the tags of the wheels that it can use
@@ -49,14 +50,21 @@ def _indexes() -> list[str]:
     return [word for name in names for url in settings.get(name, "").split() for word in (f"--{name}", url)]
 
 
-def download(wanted: list[str], pins: Path, platform: str, version: str, folder: Path) -> None:
-    """uv lists what the target needs. pip alone would follow this machine's markers, and miss Windows' packages."""
+def download(
+    wanted: list[str], pins: Path, platform: str, version: str, folder: Path, without: Sequence[str] = ()
+) -> None:
+    """uv lists what the target needs. pip alone would follow this machine's markers, and miss Windows' packages.
+
+    The packages in `without` are left out, and so is whatever only they need.
+    """
     triple, tags = PLATFORMS[platform]
     with tempfile.TemporaryDirectory() as scratch:
         (asked := Path(scratch, "asked.in")).write_text("\n".join(wanted), encoding="utf-8")
+        (excluded := Path(scratch, "excluded.in")).write_text("\n".join(without), encoding="utf-8")
         python(
             "-m", "uv", "pip", "compile", asked, "--constraints", pins, "--output-file", Path(scratch, "all.txt"),
             "--python-platform", triple, "--python-version", version, "--only-binary", ":all:",
+            *(["--excludes", str(excluded)] if without else []),
             "--index-strategy", "unsafe-best-match", "--system-certs", *_indexes(),
             MACOSX_DEPLOYMENT_TARGET="14.0",
         )  # fmt: skip

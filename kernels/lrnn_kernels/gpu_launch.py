@@ -1,7 +1,8 @@
 """What the Triton kernels share: the launcher, tile sizes, and index arithmetic.
 
-Every grid is one-dimensional, because CUDA caps the other axes at 65,535, and every offset is 64 bits wide. Tiles follow
-from the sizes by fixed rules and are not autotuned, so `gpu_compile` can list and compile every configuration without a GPU.
+Every grid is one-dimensional, because CUDA caps the other axes at 65,535, and every offset is 64 bits wide. Tiles
+follow from the sizes by fixed rules and are not autotuned, so `gpu_compile` can list and compile every configuration
+without a GPU.
 
 Kernel parameters carry no annotations except `tl.constexpr`: Triton would read them as argument types.
 """
@@ -17,7 +18,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-kernel = triton.jit(do_not_specialize=["T", "H", "D", "segment", "chunks", "groups"])
+kernel = triton.jit(do_not_specialize=["T", "H", "D", "segment", "groups"])
 
 
 @dataclasses.dataclass
@@ -31,7 +32,7 @@ _rehearsals: list[Rehearsal] = []
 
 @contextlib.contextmanager
 def rehearse(capability: int) -> Iterator[Rehearsal]:
-    """Inside the block, launches are only listed, as (kernel, arguments, warps, stages), for a card such as 75 or 90."""
+    """Inside the block, launches for a card such as 90 are only listed, as (kernel, arguments, warps, stages)."""
     _rehearsals.append(Rehearsal(capability))
     try:
         yield _rehearsals[-1]

@@ -62,6 +62,8 @@ def _add_corrections(a, b, total):
 @triton.jit
 def product(a, b, total=None):
     """total + a b, in float32, for matrices that have been split."""
+    if total is None:
+        total = tl.zeros((a[0].shape[0], b[0].shape[1]), tl.float32)
     return tl.dot(a[0], b[0], _add_corrections(a, b, total), input_precision="ieee")
 
 
@@ -75,5 +77,6 @@ def unbiased_product(a, b):
     if len(a) == 1 and len(b) == 1:
         return product(a, b)
     else:
-        largest, corrections = tl.dot(a[0], b[0], input_precision="ieee"), _add_corrections(a, b, None)
+        largest = tl.dot(a[0], b[0], input_precision="ieee")
+        corrections = _add_corrections(a, b, tl.zeros_like(largest))
         return tl.fma(corrections, 1.0, largest)  # the compiler would move a plain sum back into the product

@@ -59,17 +59,24 @@ class Case:
         return "matmul", 3 * 2 * products * B * T * H * K * V  # a backward pass is twice a forward one
 
 
+_MANY_WORDS, _LARGE_HEADS = (2048, 128, 8, 32), (8, 2048, 16, 128)  # as in state tracking, and in a language model
+_ON_A_GPU = [
+    *(Case("delta_rule", _MANY_WORDS, decay, torch.bfloat16) for decay in (False, True)),
+    *(Case("delta_rule", _LARGE_HEADS, decay, torch.bfloat16) for decay in (False, True)),
+    *(Case("delta_rule", _MANY_WORDS, decay) for decay in (False, True)),
+    Case("scan", _MANY_WORDS),
+    Case("scan", _LARGE_HEADS),
+    Case("selective_scan", (1024, 40, 8, 32)),
+    Case("selective_scan", (8, 2048, 16, 64)),
+    Case("dplr", _MANY_WORDS, dtype=torch.bfloat16),
+]
+
+
 def standard_cases(operator: str, device: torch.device) -> list[Case]:
+    if device.type == "cuda":
+        return [case for case in _ON_A_GPU if case.operator == operator]
     if operator == "selective_scan":
         return [Case(operator, (128, 32, 4, 32)), Case(operator, (16, 512, 4, 32))]
-    if operator == "delta_rule" and device.type == "cuda":
-        shapes = {(2048, 128, 8, 32): (torch.float32, torch.bfloat16), (8, 2048, 16, 128): (torch.bfloat16,)}
-        return [
-            Case(operator, shape, decay, dtype)
-            for shape in shapes
-            for dtype in shapes[shape]
-            for decay in (False, True)
-        ]
     if operator == "delta_rule":
         return [Case(operator, shape, decay) for decay in (False, True) for shape in _HEADS]
     return [Case(operator, shape) for shape in _HEADS + [(32, 2048, 4, 64)] * (operator == "scan")]
@@ -90,8 +97,9 @@ def job(function: Operator, arguments: dict[str, Any], device: torch.device, hea
 def _error(function: Operator, case: Case, arguments: dict[str, Any], device: torch.device) -> float:
     """Outputs and gradients of the first sequence against the float64 loop."""
     first = {name: x[:1] if isinstance(x, Tensor) and name != "A" else x for name, x in arguments.items()}
-    exact = differentiate(lambda **a: getattr(ops, case.operator)(**a, backend="reference")[:1], first, double=True)
     moved = {name: x.to(device) if isinstance(x, Tensor) else x for name, x in first.items()}
+    loop = functools.partial(getattr(ops, case.operator), backend="reference")
+    exact = differentiate(lambda **a: loop(**a)[:1], moved if device.type == "cuda" else first, double=True)
     return relative_error(differentiate(lambda **a: function(**a)[:1], moved), exact)
 
 

@@ -77,6 +77,16 @@ def _fla_gpu(T: int, gated: bool) -> list[Peer]:
     return peers + [Peer(name, function) for name, function in plain.items() if not gated]
 
 
+def _fla_gpu_dplr(T: int, gated: bool) -> list[Peer]:
+    function = importlib.import_module("fla.ops").chunk_dplr_delta_rule
+    return [Peer("FLA chunked", lambda q, k, v, a, b, decay: function(q, k, v, a, b, decay.log()))]
+
+
+def _fla_gpu_scan(T: int, gated: bool) -> list[Peer]:
+    function = importlib.import_module("fla.ops").fused_recurrent_hgrn
+    return [Peer("FLA recurrent", lambda a, b: function(b, a.log()))]
+
+
 def _fla_dplr(T: int, gated: bool) -> list[Peer]:
     def run(name: str, q: Tensor, k: Tensor, v: Tensor, a: Tensor, b: Tensor, decay: Tensor, **options: int) -> Any:
         return _heads_first(functions[name], q, k, v, a, b, decay.log(), **options)
@@ -115,10 +125,12 @@ def peers(operator: str, T: int, gated: bool, device: torch.device) -> list[Peer
     """Every installed peer, at each of its chunk sizes."""
     sources = {
         "scan": [_mambapy_scan, _loop],
-        "delta_rule": [_fla_gpu] if device.type == "cuda" else [_transformers, _fla_delta],
+        "delta_rule": [_transformers, _fla_delta],
         "selective_scan": [_mambapy_selective],
         "dplr": [_fla_dplr],
     }
+    if device.type == "cuda":  # beating plain PyTorch there would say little
+        sources |= {"scan": [_fla_gpu_scan, _mambapy_scan], "delta_rule": [_fla_gpu], "dplr": [_fla_gpu_dplr]}
     found = []
     for source in sources[operator]:
         try:

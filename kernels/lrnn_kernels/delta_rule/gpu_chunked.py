@@ -28,10 +28,12 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..gpu_launch import capability, kernel, launch, loop_bound
+from ..gpu_launch import capability, launch, loop_bound
 from ..gpu_products import product, split, transposed, unbiased_product
 from .factors import backward_by_factor, forward_by_factor
 from .gpu_tiles import Plan, plan
+
+kernel = triton.jit(do_not_specialize=["T", "chunks"])  # H is a constant here, so that a tile's offsets are too
 
 
 @triton.jit
