@@ -9,7 +9,6 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 import uuid
 from pathlib import Path
 from typing import Any
@@ -35,9 +34,13 @@ def _checksum(record: dict[str, Any], weights: bytes) -> str:
     return digest.hexdigest()
 
 
+def _partial(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.partial"
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Readers see the old file or the whole new one."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = _partial(path.parent)
     try:
         with partial.open("xb") as file:
             file.write(data)
@@ -61,8 +64,10 @@ def check_target(folder: Path, overwrite: bool) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise NotADirectoryError(f"{nearest} is a file; a run needs a folder")
+    probe = _partial(nearest)  # not by tempfile, which on Windows keeps retrying where it lacks permission
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        probe.open("xb").close()
+        probe.unlink()
     except OSError as error:
         raise OSError(f"cannot write to {nearest} ({error.strerror}); choose another folder") from None
 
