@@ -11,7 +11,7 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # spares several gigabytes of CUDA libraries
     steps:
@@ -26,6 +26,7 @@ jobs:
           path: _build/html
           include-hidden-files: true
 
+  # GitHub's Macs report an Apple GPU that they do not support. No test reaches it: `auto` never picks one.
   quick:
     strategy:
       fail-fast: false
