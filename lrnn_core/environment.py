@@ -8,14 +8,15 @@ from typing import Any
 import torch
 
 
-def pick_device(name: str | torch.device = "auto") -> torch.device:
-    """`auto` is a CUDA GPU if there is one, and otherwise the CPU.
+def present_devices() -> list[str]:
+    """The likely fastest first. There are fused kernels for a Mac's CPU, and none for its GPU."""
+    cards = [f"cuda:{i}" for i in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+    return [*cards, "cpu", *["mps"] * torch.backends.mps.is_available()]
 
-    An Apple GPU is used only by name, as `mps`: there are fused kernels for a Mac's CPU, and none for its GPU.
-    """
-    present = [f"cuda:{i}" for i in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
-    present += ["cpu"] + ["mps"] * torch.backends.mps.is_available()
-    typed = str(name).strip().lower()
+
+def pick_device(name: str | torch.device = "auto") -> torch.device:
+    """`auto` is a CUDA GPU if there is one, and otherwise the CPU. An Apple GPU is used only by its name, `mps`."""
+    present, typed = present_devices(), str(name).strip().lower()
     if typed == "auto":
         return torch.device(present[0])
     if typed in present or f"{typed}:0" in present or typed.removesuffix(":0") in present:

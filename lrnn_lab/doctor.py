@@ -2,7 +2,7 @@
 
 import torch
 
-from lrnn_core.environment import hardware, pick_device, versions
+from lrnn_core.environment import hardware, pick_device, present_devices, versions
 from lrnn_kernels.dispatch import FUSED, OPERATORS, obstacle
 from lrnn_kernels.probe import TOLERANCE, discrepancy
 
@@ -35,6 +35,8 @@ def report() -> int:
     if devices[0].type == "cpu":
         why = "no GPU or driver found" if torch.version.cuda else "this build of torch has no CUDA support"
         print(f"  {'cuda':18}{why}")
+    if "mps" in present_devices():
+        print(f"  {'mps':18}used only if you name it, since the fused kernels are for the CPU")
     healthy = True
     for device in devices:
         print(f"\nBack ends on {device} (the first check compiles the kernels)", flush=True)

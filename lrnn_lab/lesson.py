@@ -86,8 +86,9 @@ def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = 
 
     If `expect(run)` is false, or training diverges, say so and return the shipped checkpoint instead.
     """
+    options = _defaults | options
     try:
-        run = lrnn_core.train(task, model, **_defaults | options)
+        run = lrnn_core.train(task, model, **options)
     except lrnn_core.Diverged as error:
         if expect is None:
             raise
@@ -101,4 +102,4 @@ def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = 
     if strict():
         raise AssertionError(miss)
     say(f"**An unlucky run:** {miss} Some seeds do. The chapter goes on with the checkpoint that ships with it.")
-    return lrnn_core.pretrained(task, model, options.get("eigenvalues"))
+    return lrnn_core.pretrained(task, model, options.get("eigenvalues"), device=options.get("device", "auto"))
