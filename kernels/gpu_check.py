@@ -51,7 +51,7 @@ def all_jobs(device: str) -> list[Job]:
         workers = max(1, CORES // (2 if operator == "delta_rule" else 6))  # most of the time goes on compiling
         pytest = ["-m", "pytest", "-q", "-n", str(workers), "tests/kernels/test_operators.py"]
         jobs.append(Job(f"test-{operator}", "tests", [*pytest, "-k", chosen]))
-    library = ["tests/kernels/test_on_a_device.py"]
+    library = ["tests/kernels/test_on_a_device.py", "tests/kernels/test_triton.py", "-k", "not (every_card or 64_bits)"]
     jobs.append(Job("test-library", "tests", ["-m", "pytest", "-q", "-n", str(max(1, CORES // 6)), *library]))
 
     bench = ["-m", "lrnn_lab", "bench", "--device", device]
@@ -138,7 +138,9 @@ def main() -> int:
     if args.out.exists() and (earlier := json.loads(args.out.read_bytes()))["hardware"]["name"] == machine["name"]:
         record["stages"] = earlier["stages"]
     jobs = all_jobs(args.device)
-    passed = run_stages([job for job in jobs if not args.name or {job.stage, job.name} & {*args.name}], record, args.out)
+    passed = run_stages(
+        [job for job in jobs if not args.name or {job.stage, job.name} & {*args.name}], record, args.out
+    )
     print(*(f"{job.name}: {record['stages'].get(job.name, {}).get('outcome', 'not run')}" for job in jobs), sep="\n")
     return 0 if passed else 1
 

@@ -1,7 +1,7 @@
 """Carry what the GPU check needs to a machine with no network, and add it to that machine's own Python.
 
-`python make.py gpu pack` downloads wheels beforehand. `python make.py gpu` then unpacks those that the machine lacks into
-a temporary folder, so that its torch, its Triton and everything else that it has stay as they are.
+`python make.py gpu pack` downloads wheels beforehand. `python make.py gpu` then unpacks those that the machine lacks
+into a temporary folder, so that its torch, its Triton and everything else that it has stay as they are.
 """
 
 import argparse

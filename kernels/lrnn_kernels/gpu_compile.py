@@ -48,13 +48,23 @@ def _cases(everything: bool) -> Iterator[tuple[str, list[Tensor | None], list[fl
                         [channels, channels, new(64, K)[0], states, states, new(64, K)],
                         [-float(full)],
                     )
-                delta = [key, key, value, scalar, scalar if full else None, state]
-                yield "delta_rule.gpu", delta, [1.0]
-                if dtype == torch.float32 and max(K, V) <= CHUNKED_LIMIT:
-                    for narrow in [dtype, torch.bfloat16, torch.float16] if everything else [dtype, torch.bfloat16]:
-                        tokens = [x if x is None else x.to(narrow) for x in delta[:-1]]
-                        yield "delta_rule.gpu_chunked", [*tokens, state if full else None], [1.0]
+                yield "delta_rule.gpu", [key, key, value, scalar, scalar if full else None, state], [1.0]
                 yield "dplr.gpu", [key, key, value, *[key if full else None] * 2, key, state], [1.0]
+
+
+def _chunked_cases(everything: bool) -> Iterator[tuple[str, list[Tensor | None], list[float]]]:
+    """With a decay and an initial state, which take the most room; and without them for equal K and V."""
+    sizes = [size for size in (16, 32, 64, 128) if size <= CHUNKED_LIMIT]
+    cases = [(32, 32, torch.float32, True), (128, 128, torch.bfloat16, False)]
+    if everything:
+        pairs = [*itertools.product(sizes, sizes), (5, 19), (100, 100)]
+        cases = [(K, V, dtype, True) for K, V in pairs for dtype in (torch.float32, torch.bfloat16)]
+        cases += [(K, K, dtype, False) for K in sizes for dtype in (torch.float32, torch.bfloat16)]
+        cases += [(K, K, torch.float16, True) for K in sizes]
+    for K, V, dtype, full in cases:
+        key, value, scalar = (torch.empty(1, 2, 2, *size, dtype=dtype, device="meta") for size in ([K], [V], []))
+        optional = [scalar, torch.empty(1, 2, K, V, device="meta")] if full else [None, None]
+        yield "delta_rule.gpu_chunked", [key, key, value, scalar, *optional], [1.0]
 
 
 def _type(argument: Tensor | float) -> str:
@@ -120,7 +130,7 @@ def configurations(card: int, everything: bool) -> Iterator[dict[str, Any]]:
     from .gpu_launch import rehearse
 
     seen = set()
-    for module, inputs, options in _cases(everything):
+    for module, inputs, options in itertools.chain(_cases(everything), _chunked_cases(everything)):
         with rehearse(card) as rehearsal:
             output, final, *residuals = fused.run_forward(module, inputs, options)
             fused.run_backward(
@@ -171,9 +181,7 @@ def summary(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Compile the Triton kernels for sm_75, sm_80 and sm_90.")
-    parser.add_argument(
-        "--all", action="store_true", help="every tile size and dtype, not only float32 heads of 32 and 128"
-    )
+    parser.add_argument("--all", action="store_true", help="every tile size and dtype, not only heads of 32 and 128")
     parser.add_argument("--out", type=Path, help="write the summary as JSON")
     args = parser.parse_args()
     os.environ.pop("TRITON_INTERPRET", None)

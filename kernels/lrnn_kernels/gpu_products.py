@@ -13,11 +13,16 @@ INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
 
 
 @triton.jit
-def _rounded(x):
+def _leading(x):
+    """A float32 rounded to its first 8 bits. Converting there and back would take a slow instruction a number."""
+    return ((x.to(tl.uint32, bitcast=True) + 0x8000) & 0xFFFF0000).to(tl.float32, bitcast=True)
+
+
+@triton.jit
+def _piece(x):
     """The nearest bfloat16. The interpreter would truncate to that type, and cannot multiply it."""
     if INTERPRETED:
-        bits = x.to(tl.float32).to(tl.uint32, bitcast=True)
-        return tl.where(x == x, ((bits + 0x8000) >> 16 << 16).to(tl.float32, bitcast=True), x)
+        return tl.where(x.to(tl.float32) == x.to(tl.float32), _leading(x.to(tl.float32)), float("nan"))
     else:
         return x.to(tl.bfloat16)
 
@@ -28,15 +33,15 @@ def split(x, PIECES: tl.constexpr):
     if PIECES == 0:
         return (x.to(tl.float32),)
     elif PIECES == 1 or x.dtype == tl.bfloat16:
-        return (_rounded(x),)
+        return (_piece(x),)
     else:
-        first = _rounded(x.to(tl.float32))
-        rest = x.to(tl.float32) - first.to(tl.float32)
-        second = _rounded(rest)
+        first = _leading(x.to(tl.float32))
+        rest = x.to(tl.float32) - first
         if PIECES == 2 or x.dtype == tl.float16:
-            return first, second
+            return _piece(first), _piece(rest)
         else:
-            return first, second, _rounded(rest - second.to(tl.float32))
+            second = _leading(rest)
+            return _piece(first), _piece(second), _piece(rest - second)
 
 
 @triton.jit

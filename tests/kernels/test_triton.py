@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from lrnn_kernels import dispatch, gpu_compile, ops, probe
-from lrnn_kernels.samples import differentiate, relative_error, sample
+from lrnn_kernels.samples import differentiate, mirror, relative_error, sample
 from support import python, succeeds
 
 pytest.importorskip("triton")
@@ -24,22 +24,34 @@ def test_kernels_compile_for_every_card(options, tmp_path):
     assert len(rows) == 5 * 3
     for row in rows:
         assert 0 < row["registers"] <= 255
-        assert row["shared"] <= 64 * 1024
-        wanted = [] if "chunked" not in row["module"] else ["ieee"] if row["card"] == 75 else ["tf32x3"]
+        assert row["shared"] <= (gpu_compile.SHARED_MEMORY[row["card"]] if "chunked" in row["module"] else 64 * 1024)
+        assert row["repeats"] == 1
+        wanted = [] if "chunked" not in row["module"] else ["ieee"] if row["card"] == 75 else ["bfloat16 pieces"]
         assert row["precisions"] == wanted
 
 
-@pytest.mark.slow
-def test_plain_tf32_would_be_caught_in_the_ptx():
-    script = """
+SQUARE = """
+import torch, triton, triton.language as tl
 from lrnn_kernels import gpu_compile
-from lrnn_kernels.delta_rule import gpu_chunked
-tiles = gpu_chunked._tiles
-gpu_chunked._tiles = lambda *a: [t | {"DOT": "tf32"} for t in tiles(*a)]
-row = next(row for row in gpu_compile.configurations(80, False) if row["dots"])
-print(gpu_compile.problems(row | {"precisions": []}))
+
+@triton.jit
+def square(x):
+    at = x + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tl.store(at, tl.dot(tl.dot(tl.load(at), tl.load(at)), tl.load(at)))
+
+for warps in (1, 4):
+    row = gpu_compile._needs(gpu_compile.build(square, {"x": torch.empty(1)}, warps, 80))
+    print(gpu_compile.problems(row | {"card": 80, "precisions": []}))
 """
-    assert "plain TF32" in succeeds(python("-c", script))
+
+
+@pytest.mark.slow
+def test_plain_tf32_and_warps_that_repeat_one_another_are_seen_in_the_compiled_code(tmp_path):
+    (tmp_path / "square.py").write_text(SQUARE)
+    assert succeeds(python(tmp_path / "square.py")).splitlines() == [
+        "['multiplies in plain TF32']",
+        "['multiplies in plain TF32', '4 warps compute the same tile']",
+    ]
 
 
 @pytest.mark.slow
@@ -57,7 +69,7 @@ print(json.dumps([binary.asm["ttir"] for binary in compiled]))
     assert len(programs) > 20
     for text in programs:
         assert not re.search(r"tt.get_program_id [yz]", text)  # those axes stop at 65,535
-        sizes, products = {"%T", "%H", "%D"}, set()
+        sizes, products = {"%T", "%H", "%D", "%chunks"}, set()
         for name, operation, rest in re.findall(r"(%\w+) = ([\w.]+) (.*?) loc\(", text):
             operands = set(re.findall(r"%\w+", rest))
             narrow = re.search(r"i32>?$", rest) and operation not in ("arith.remsi", "arith.cmpi")
@@ -75,17 +87,56 @@ print(json.dumps([binary.asm["ttir"] for binary in compiled]))
                 sizes.add(name)
 
 
+def on_device(case, **dtypes):
+    return {name: x.to(DEVICE, dtypes.get(name, x.dtype)) if torch.is_tensor(x) else x for name, x in case.items()}
+
+
+def chunked_errors(case):
+    """Of the final state, and the worst of all results."""
+    exact = differentiate(ops.delta_rule, case, backend="reference", double=True)
+    results = differentiate(ops.delta_rule, case, backend="triton-chunked")
+    return relative_error(results, {"final_state": exact["final_state"]}), relative_error(results, exact)
+
+
 @pytest.mark.slow
-def test_the_chunked_backward_pass_in_several_segments(monkeypatch):
+@pytest.mark.parametrize("card", [75, 80, 90])
+@pytest.mark.parametrize(
+    ("half", "dtype", "tolerance"),
+    [
+        ([], torch.float32, 2e-5),
+        (["q", "k", "v", "beta", "decay"], torch.bfloat16, 2e-2),
+        (["q", "k", "v", "beta", "decay"], torch.float16, 2e-3),
+        (["v"], torch.bfloat16, 2e-2),  # as our layers give it under autocast
+    ],
+    ids=["float32", "bfloat16", "float16", "mixed"],
+)
+def test_each_cards_tiles_over_several_chunks_and_strips(card, half, dtype, tolerance, monkeypatch):
     from lrnn_kernels.delta_rule import gpu_chunked
 
-    monkeypatch.setattr(gpu_chunked, "SHORTEST_SEGMENT", 2)
-    case = sample("delta_rule", 1, 150, 2, 5, 3)
-    moved = {name: x.to(DEVICE) if torch.is_tensor(x) else x for name, x in case.items()}
-    exact = differentiate(ops.delta_rule, case, backend="reference", double=True)
-    assert relative_error(differentiate(ops.delta_rule, moved, backend="triton-chunked"), exact) < 2e-5
-    monkeypatch.setattr(gpu_chunked, "capability", lambda x: 75)  # a T4's smaller chunks
-    assert relative_error(differentiate(ops.delta_rule, moved, backend="triton-chunked"), exact) < 2e-5
+    monkeypatch.setattr(
+        gpu_chunked, "capability", lambda x, real=gpu_chunked.capability: min(card, 90 if x.is_cpu else real(x))
+    )
+    case = sample("delta_rule", 1, 70, 1, 40, 72)
+    case["decay"] = case["decay"].sgn() * case["decay"].abs() ** 0.1  # so that the first chunk still matters at the end
+    state_error, worst = chunked_errors(on_device(case, **dict.fromkeys(half, dtype)))
+    assert state_error < (2e-5 if "k" not in half else 5e-5)
+    assert worst < tolerance
+
+
+@pytest.mark.skipif(DEVICE.type != "cuda", reason="it is about how tensor cores round")
+@pytest.mark.parametrize("K", [40, 64, 128])
+def test_the_chunked_kernel_passes_the_first_use_check_on_large_heads(K):
+    assert chunked_errors(on_device(mirror(256, K)))[1] < probe.TOLERANCE
+
+
+def test_half_precision_reaches_the_chunked_kernel_as_it_is():
+    from lrnn_kernels.gpu_launch import rehearse
+
+    case = on_device(sample("delta_rule", 1, 3, 1, 4, 4), k=torch.bfloat16, v=torch.float16)
+    with rehearse(90) as rehearsal:
+        ops.delta_rule(**case, backend="triton-chunked")
+    arguments = rehearsal.launches[-1][1]
+    assert [arguments[name].data_ptr() for name in "qkv"] == [case[name].data_ptr() for name in "qkv"]
 
 
 def test_a_configuration_beyond_the_shared_memory_is_reported():
