@@ -12,10 +12,11 @@ from lrnn_kernels import ops
 from lrnn_kernels.bench.measure import peak_memory
 from lrnn_kernels.bench.operators import job
 from lrnn_kernels.convolve import silu_taps
+from lrnn_kernels.delta_rule import cpu_chunked
 from lrnn_kernels.dispatch import OPERATORS
 from lrnn_kernels.native import launch
 from lrnn_kernels.normalize import normalize
-from lrnn_kernels.samples import differentiate, relative_error, sample
+from lrnn_kernels.samples import differentiate, mirror, relative_error, sample
 from support import ROOT, python, succeeds
 
 CPU = torch.device("cpu")
@@ -43,6 +44,49 @@ def test_results_do_not_depend_on_how_tasks_are_shared_out(operator, threads, mo
         assert all(relative_error(result, alone) == 0 for result in callers.map(run, range(3)))
     monkeypatch.setattr(launch, "openmp", lambda: None)  # as on Windows
     assert relative_error(run(), alone) == 0
+
+
+def chunked_error(case, double=False):
+    assert cpu_chunked.suits(case["q"], case["v"])
+    exact = differentiate(ops.delta_rule, case, backend="reference", double=True)
+    return relative_error(differentiate(ops.delta_rule, case, backend="cpu", double=double), exact)
+
+
+@pytest.mark.parametrize("shape", [(2, 64, 2, 128, 128), (1, 65, 2, 96, 192), (1, 95, 1, 171, 101)], ids=str)
+@pytest.mark.parametrize("changes", [{}, {"decay": None, "initial_state": None, "scale": -0.7}], ids=["all", "fewest"])
+def test_large_heads_in_chunks(shape, changes):
+    assert chunked_error(sample("delta_rule", *shape) | changes) < 2e-6
+
+
+@pytest.mark.parametrize("values", [[0.0], [-1.0], [1e-12], [0.0, -1.0, 1.0, 1.0, 1e-30, -0.5]], ids=str)
+def test_chunks_with_extreme_decays(values):
+    case = sample("delta_rule", 1, 70, 1, 128, 128)
+    picks = torch.randint(len(values), case["decay"].shape, generator=torch.Generator().manual_seed(0))
+    assert chunked_error(case | {"decay": torch.tensor(values)[picks]}) < 2e-6
+
+
+def test_chunks_keep_a_repeated_reflection():
+    assert chunked_error(mirror(256, 128)) < 2e-5  # the torch back end's float32 chunks are 7e-5 off
+
+
+@pytest.mark.slow
+def test_chunks_in_float64_replay_across_segments(monkeypatch):
+    monkeypatch.setattr(cpu_chunked, "replay_plan", lambda chunks: (2, math.ceil(chunks / 2) + 4))
+    assert chunked_error(sample("delta_rule", 1, 103, 1, 130, 127), double=True) < 1e-13
+
+
+def test_chunks_share_nothing_between_tasks_and_do_not_look_ahead(threads):
+    case = sample("delta_rule", 3, 70, 2, 130, 127)
+    threads(1)
+    clean = differentiate(ops.delta_rule, case, backend="cpu")
+    for name in ("k", "v", "beta", "decay"):
+        case[name][0, 42] = torch.nan
+    for count in (1, 3):
+        threads(count)
+        results = differentiate(ops.delta_rule, case, backend="cpu")
+        assert all(torch.equal(x[1:], clean[name][1:]) for name, x in results.items())
+        assert torch.equal(results["output"][0, :42], clean["output"][0, :42])
+        assert results["output"][0, 42:].isnan().all()
 
 
 def test_denormals_are_flushed_inside_a_kernel_only():
@@ -101,6 +145,7 @@ def test_normalisation_has_a_second_derivative():
 
 PROBE = """
 import torch
+from lrnn_kernels.delta_rule import cpu_chunked
 from lrnn_kernels.dispatch import OPERATORS
 from lrnn_kernels.probe import discrepancy
 print(max(discrepancy(operator, "cpu", torch.device("cpu"), head=19) for operator in OPERATORS))

@@ -12,6 +12,8 @@ The forward pass saves the errors e. With G the gradient of the state after step
 Summing down the rows of a tile is cheap and summing across its lanes is not. So the backward pass goes through G
 once in strips of V, for dv, and then through the transposes of S and G in strips of K, for dq and dk. Only dg needs
 S and G at the same time, and so the replay of `replay_plan`. Nothing is divided by a decay, which may be zero.
+
+Large heads go to `cpu_chunked` instead.
 """
 
 from torch import Tensor
@@ -19,6 +21,7 @@ from torch import Tensor
 from ..native.launch import Pointer, Vec, inline, launch
 from ..native.simd import absent, load, shift, splat, store, total, width
 from ..native.tiles import AHEAD, copy, fetch, gather, head_sizes, lanes_for, replay_plan, scatter
+from . import cpu_chunked
 
 
 @inline
@@ -250,6 +253,8 @@ def forward(
     q: Tensor, k: Tensor, v: Tensor, beta: Tensor, decay: Tensor | None, initial: Tensor | None,
     o: Tensor, final: Tensor, e: Tensor, scale: float,
 ) -> None:  # fmt: skip
+    if cpu_chunked.suits(q, v):
+        return cpu_chunked.forward(q, k, v, beta, decay, initial, o, final, e, scale)
     (B, T, H, K), V, n = q.shape, v.shape[-1], k.shape[1] // q.shape[1]
     W = lanes_for(q, K, V)
     launch(
@@ -264,6 +269,10 @@ def backward(
     e: Tensor, do: Tensor, dfinal: Tensor | None,
     dq: Tensor, dk: Tensor, dv: Tensor, dbeta: Tensor, ddecay: Tensor | None, dinitial: Tensor | None, scale: float,
 ) -> None:  # fmt: skip
+    if cpu_chunked.suits(q, v):
+        return cpu_chunked.backward(
+            q, k, beta, decay, initial, e, do, dfinal, dq, dk, dv, dbeta, ddecay, dinitial, scale
+        )
     (B, T, H, K), V, n = q.shape, v.shape[-1], k.shape[1] // q.shape[1]
     W = lanes_for(q, K, V)
     segment, tiles = (T, 3) if decay is None else replay_plan(T)

@@ -89,6 +89,35 @@ def shift(_: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(args[0], [args[1]])
 
 
+def _recast(pointer: VectorPointer, kind: VectorPointer) -> Any:
+    return kind(pointer), lambda context, builder, s, args: builder.bitcast(args[0], context.get_value_type(kind))
+
+
+@intrinsic
+def doubles(_: Any, pointer: Any) -> Any:
+    """The same memory, to be used for float64 numbers."""
+    return _recast(pointer, VectorPointer(types.float64, pointer.lanes))
+
+
+@intrinsic
+def halved(_: Any, pointer: Any) -> Any:
+    """The same numbers, in vectors of half as many lanes."""
+    return _recast(pointer, VectorPointer(pointer.dtype, pointer.lanes // 2))
+
+
+@intrinsic
+def convert(_: Any, pointer: Any, vector: Any) -> Any:
+    """`vector` in the precision of `pointer`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if pointer.dtype == vector.dtype:
+            return args[1]
+        change = builder.fpext if pointer.dtype == types.float64 else builder.fptrunc
+        return change(args[1], context.get_value_type(signature.return_type))
+
+    return Vector(pointer)(pointer, vector), build
+
+
 @intrinsic
 def splat(_: Any, pointer: Any, value: Any) -> Any:
     """`value` in every lane, in the precision of `pointer`."""
@@ -131,6 +160,22 @@ def store(_: Any, pointer: Any, offset: Any, count: Any, value: Any) -> Any:
                 _call(builder, name, ir.VoidType(), args[3], address, _I32(4), _first(builder, args[2], pointer.lanes))
 
     return types.void(pointer, types.int64, types.int64, Vector(pointer)), build
+
+
+@intrinsic
+def transpose_8x8(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
+    """Three rounds of interleaving row i with row i + 4, all in registers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row = ir.VectorType(context.get_value_type(source.dtype), 8)
+        rows = [builder.load(_address(builder, args[0], builder.mul(args[1], _I64(i)), row), align=4) for i in range(8)]
+        halves = [_indices(start + lane // 2 + lane % 2 * 8 for lane in range(8)) for start in (0, 4)]
+        for _round in range(3):
+            rows = [builder.shuffle_vector(rows[i], rows[i + 4], half) for i in range(4) for half in halves]
+        for i, column in enumerate(rows):
+            builder.store(column, _address(builder, args[2], builder.mul(args[3], _I64(i)), row), align=4)
+
+    return types.void(source, types.int64, source, types.int64), build
 
 
 @intrinsic
