@@ -1,4 +1,4 @@
-"""`lrnn bench`: runs the operators' benchmark, adds whole training steps, and prints both."""
+"""`lrnn bench`: runs the operators' benchmark, adds whole training steps and whole models, and prints them."""
 
 import functools
 import statistics
@@ -11,11 +11,12 @@ import lrnn_core
 from lrnn_core import presets
 from lrnn_core.environment import hardware, pick_device, versions
 from lrnn_core.names import choose
-from lrnn_kernels.bench import measure, operators
+from lrnn_kernels.bench import measure, models, operators
 from lrnn_kernels.dispatch import OPERATORS
 
 _QUICK: operators.Shape = (16, 32, 2, 16)
 _SCALING: operators.Shape = (8, 1024, 4, 32)
+_LARGE_HEADS: operators.Shape = (1, 512, 16, 128)  # those of Qwen3.5-0.8B
 _TRAINING = [
     ("parity", "diagonal"),
     ("parity", "mamba"),
@@ -26,6 +27,10 @@ _TRAINING = [
 _HEADER = (
     f"{'operator':22}{'(B, T, H, K)':20}{'ms':>8}{'peer ms':>9}{'ratio':>7}{'error':>7}{'peer':>7}{'MB':>7}{'peer':>7}"
     f"  {'of the limit':14}fastest peer"
+)
+_MODEL_HEADER = (
+    f"{'A whole model':22}{'pass':20}{'tokens':>7}{'s':>8}{'peer s':>8}{'ratio':>7}{'projections':>13}"
+    f"{'difference':>12}  fastest peer"
 )
 
 
@@ -60,6 +65,13 @@ def _line(row: dict[str, Any]) -> str:
     )
 
 
+def _model_line(row: dict[str, Any]) -> str:
+    return (
+        f"{row['model']:22}{row['pass']:20}{row['tokens']:7}{row['seconds']:8.2f}{row['peer']['seconds']:8.2f}"
+        f"{row['ratio']:7.2f}{row['projections']:13.0%}{row['difference']:12.0e}  {row['peer']['name']}"
+    )
+
+
 def _step_seconds(task: str, model: str, backend: str, device: torch.device, steps: int) -> float:
     """The median time of a whole step of the laptop recipe at its longest length: data, model, loss and optimiser."""
     stamps: list[float] = []
@@ -89,8 +101,11 @@ def run(
     shapes: list[str] | None = None,
 ) -> dict[str, Any]:
     """Print the benchmark as it goes, and return it as JSON values."""
-    parts = [choose("benchmark", part, [*OPERATORS, "training"]) for part in parts] or [*OPERATORS, "training"]
+    usual = [*OPERATORS, "training"]
+    parts = [choose("benchmark", part, [*usual, "models"]) for part in parts] or usual
     chosen, target = [_shape(text) for text in shapes or []] or [_QUICK] * quick, pick_device(device)
+    if "models" in parts and target.type != "cpu":
+        raise ValueError("the benchmark of models measures the CPU kernels; add --device cpu")
     if threads is not None:
         if threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
@@ -104,9 +119,9 @@ def run(
         "versions": versions("fla-core", "transformers", "mambapy"),
         "limits": limits,
     }
-    results |= {"operators": [], "scaling": [], "training": []}
+    results |= {"operators": [], "scaling": [], "training": [], "models": []}
 
-    names = [part for part in parts if part != "training"]
+    names = [part for part in parts if part in OPERATORS]
     if names:
         print(f"\n{_HEADER}")
     for name in names:
@@ -142,4 +157,16 @@ def run(
                 f"{row['torch_seconds'] * 1e3:16.1f}{row['ratio']:7.1f}",
                 flush=True,
             )
+
+    if "models" in parts:
+        print(f"\n{_HEADER}")
+        case = operators.Case("delta_rule", _QUICK if quick else _LARGE_HEADS)
+        results["operators"].append(operators.compare(case, target, limits))
+        print(_line(results["operators"][-1]), flush=True)
+        print(f"\n{_MODEL_HEADER}")
+        for name in models.MODELS:
+            for row in models.compare(name, quick):
+                results["models"].append(row)
+                print(_model_line(row), flush=True)
+        results["command"] = f"lrnn bench {' '.join(parts)} --threads {machine['threads']}" + " --quick" * quick
     return results

@@ -6,7 +6,12 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("operator", nargs="*", help="scan, delta_rule, selective_scan, dplr or training (default: all)")
+    parser.add_argument(
+        "operator",
+        nargs="*",
+        help="scan, delta_rule, selective_scan, dplr, training or models (default: all but models, which times whole "
+        "transformers models on a CPU)",
+    )
     parser.add_argument("--device", default="auto")
     parser.add_argument("--threads", type=int, help="default: as many as torch uses")
     parser.add_argument("--shape", action="append", metavar="B,T,H,K", help="instead of the standard shapes")
