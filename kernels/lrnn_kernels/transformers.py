@@ -24,7 +24,7 @@ VERSIONS = ("5.27",)
 
 Model = TypeVar("Model", bound=nn.Module)
 _Slot = Any  # an entry of a layer's table: a module whose class's `forward` calls transformers' own function
-_Kernels = dict[str, Callable[..., Any]]
+_Kernels = dict[str, Any]  # by the names that transformers gives them
 
 
 def _original(slot: _Slot, *arguments: Any, **options: Any) -> Any:
