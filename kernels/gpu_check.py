@@ -59,7 +59,7 @@ def all_jobs(device: str) -> list[Job]:
         jobs.append(Job(f"bench-{part}", "bench", [*bench, part], measures=True))
     for notebook in filter(uses_the_device, sorted((ROOT / "notebooks").glob("*.ipynb"))):
         jobs.append(Job(notebook.stem, "chapters", ["book/_ext/chapters.py", notebook.stem, "-p", "device", device]))
-    jobs.append(Job("bench-paper", "paper", [*bench, "paper"], measures=True))
+    jobs.append(Job("paper-rate", "paper", ["kernels/gpu_paper_rate.py", "--device", device], measures=True))
     return jobs
 
 
