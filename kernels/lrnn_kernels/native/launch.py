@@ -20,9 +20,11 @@ import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 from torch import Tensor
 
+from .cache import KernelCache
 from .simd import VectorPointer
 
 Pointer = Any  # to numba, a simd.VectorPointer
@@ -99,12 +101,11 @@ def _work(job: Pointer) -> None:
 
 @functools.cache
 def _compiled(function: Callable[..., None], *arguments: Any) -> Any:
-    """Numba caches beside the source, or in the user's cache folder; if neither can be written, compile each time."""
     options = {"error_model": "numpy", "fastmath": {"contract"}}
-    try:
-        return numba.cfunc(types.void(*arguments), cache=True, **options)(function)
-    except (RuntimeError, OSError):
-        return numba.cfunc(types.void(*arguments), **options)(function)
+    kernel: Any = CFunc(function, (arguments, types.void), locals={}, options=options)
+    kernel._cache = KernelCache(function)
+    kernel.compile()
+    return kernel
 
 
 @functools.cache
