@@ -7,9 +7,9 @@ from .evaluation import Scores, evaluate
 from .layer_check import BadLayer, check_layer
 from .run import Run
 from .tasks import make_task
-from .training import Diverged, train
+from .training import Diverged, StopTraining, train
 
 __all__ = [
-    "BadLayer", "CheckpointError", "Diverged", "Run", "Scores", "analysis", "automata", "check_layer",
-    "compile_language", "constructions", "evaluate", "load", "make_task", "ops", "pretrained", "train",
+    "BadLayer", "CheckpointError", "Diverged", "Run", "Scores", "StopTraining", "analysis", "automata",
+    "check_layer", "compile_language", "constructions", "evaluate", "load", "make_task", "ops", "pretrained", "train",
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from .environment import pick_device
 from .models import LAYERS
 from .names import choose
 from .run import COMPILED, Run
+from .seeding import seeded
 from .settings import Settings, build, layer_defaults
 from .storage import CheckpointError
 from .tasks import Language, Task, make_task
@@ -58,7 +59,7 @@ def load(
         network.load_state_dict(tensors)
     except (TypeError, ValueError, RuntimeError) as error:
         raise CheckpointError(f"the weights in {folder} do not fit this model and task: {error}") from error
-    return Run(network.to(target).eval(), task, record)
+    return Run(network.to(target).eval(), task, record).sealed()
 
 
 def _untrained(record: dict[str, Any], task: Task, model: Callable[..., nn.Module] | None) -> nn.Module:
@@ -67,7 +68,7 @@ def _untrained(record: dict[str, Any], task: Task, model: Callable[..., nn.Modul
     settings = Settings(**record["settings"])
     if model is None and "backend" in settings.layer:
         settings.layer["backend"] = "auto"  # the one that trained it may not exist here
-    with torch.random.fork_rng(devices=[]):
+    with seeded(0) as turn, turn():
         return build(task, model or choose("model", record["model"], LAYERS), settings)
 
 

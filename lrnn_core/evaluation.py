@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from .models import Network
 from .names import choose
 from .tasks import IGNORE, Task
 
 STREAMS = ("train", "validation", "test")
 _TOKENS_AT_ONCE = 16_384
+_PIECE = 1024  # tokens, of a word that is too long to take at once
 
 
 def stream(name: str, seed: int = 0) -> np.random.Generator:
@@ -79,8 +81,7 @@ def evaluate(
     try:
         for count, size in _batches(words, sizes):
             ids, labels = task.sample(count, size, rng)
-            logits = model(ids)
-            correct = ((logits.argmax(-1) == labels.to(logits.device)) & ~logits.amax(-1).isnan()).cpu()
+            correct = torch.cat([_answers(logits) for logits in _pieces(model, ids)], dim=1) == labels
             scored = slice(size - 1 if task.whole_words else 0, size)
             right[scored] += correct.sum(0)[scored]
             asked[scored] += (labels != IGNORE).sum(0)[scored]
@@ -93,6 +94,30 @@ def evaluate(
     chance = 1 / len(answers)
     commonest = float((answers.max() / answers.sum().clamp(min=1) - chance) / (1 - chance))
     return Scores((right / asked).numpy(), (flawless / drawn).numpy(), chance, commonest)
+
+
+def _answers(logits: Tensor) -> Tensor:
+    """-1, which is no label, where the model overflowed."""
+    return logits.argmax(-1).masked_fill(logits.amax(-1).isnan(), -1).cpu()
+
+
+def _pieces(model: nn.Module, ids: Tensor) -> Iterator[Tensor]:
+    """The logits along the words. Long ones go in pieces, so that memory does not grow with the length."""
+    if ids.shape[1] <= _TOKENS_AT_ONCE or not _can_continue(model):
+        yield model(ids)
+        return
+    state = None
+    for piece in ids.split(_PIECE, dim=1):
+        logits, state = model.step(piece, state)  # type: ignore[operator]
+        yield logits
+
+
+def _can_continue(model: nn.Module) -> bool:
+    """Whether `step` gives what `forward` does, and as cheaply. It would pass by a hook, such as `analysis.edited`."""
+    if not isinstance(model, Network) or type(model).forward is not Network.forward:
+        return False
+    hooked = any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
+    return not hooked and all(callable(getattr(layer, "step", None)) for layer in model.layers)
 
 
 def _batches(words: int, sizes: range) -> Iterator[tuple[int, int]]:

@@ -1,7 +1,8 @@
-"""AdamW, and SOAP (Vyas et al., 2024), which is AdamW in the eigenbases of each matrix's recent gradients."""
+"""AdamW, Muon, a user's own, and SOAP (Vyas et al., 2024): AdamW in the eigenbases of each matrix's gradients."""
 
+import inspect
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -10,31 +11,83 @@ from torch import Tensor, nn
 from .settings import Settings
 
 _FINAL_LEARNING_RATE = 1e-6
+Groups = list[dict[str, Any]]
+
+
+def can_fuse(network: nn.Module) -> bool:
+    """Whether torch has kernels that update all of these weights at once."""
+    return all(p.device.type in ("cpu", "cuda") and not p.is_complex() for p in network.parameters())
 
 
 def make_optimizer(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
     decays = {name: p.ndim > 1 and not name.endswith("log_rate") for name, p in network.named_parameters()}
-    groups = [
+    groups: Groups = [
         {
             "params": [p for name, p in network.named_parameters() if decays[name] == on],
             "weight_decay": on * settings.weight_decay,
         }
         for on in (True, False)
     ]
-    fused = all(p.device.type in ("cpu", "cuda") and not p.is_complex() for p in network.parameters())
+    if callable(settings.optimizer):
+        return _users_own(settings.optimizer, groups, settings.learning_rate)
     if settings.optimizer == "soap":
-        return SOAP(groups, betas=(0.95, settings.adam_beta2), fused=fused)
-    return torch.optim.AdamW(groups, betas=(0.9, settings.adam_beta2), fused=fused)
+        return SOAP(groups, betas=(0.95, settings.adam_beta2), fused=can_fuse(network))
+    if settings.optimizer == "muon":
+        return _muon(network, groups, settings)
+    return torch.optim.AdamW(groups, betas=(0.9, settings.adam_beta2), fused=can_fuse(network))
+
+
+def _users_own(make: Callable[..., torch.optim.Optimizer], groups: Groups, peak: float) -> torch.optim.Optimizer:
+    """A group whose rate the user has fixed keeps it as its peak, and follows the schedule in proportion."""
+    takes_rate = "lr" in inspect.signature(make).parameters and "lr" not in getattr(make, "keywords", {})
+    optimizer = make(groups, lr=peak) if takes_rate else make(groups)
+    if not isinstance(optimizer, torch.optim.Optimizer):
+        raise TypeError(f"optimizer(groups) must return a torch optimiser, not {type(optimizer).__name__}")
+    for group in optimizer.param_groups:
+        group["lr_scale"] = float(group.get("lr", peak)) / peak
+    return optimizer
+
+
+def _muon(network: nn.Module, groups: Groups, settings: Settings) -> torch.optim.Optimizer:
+    """Muon for the linear maps inside the blocks, scaled to share AdamW's rate, and AdamW for all else."""
+    if not hasattr(torch.optim, "Muon"):
+        raise ValueError(f"Muon needs torch 2.9 or later, and this is {torch.__version__}; upgrade it, or use soap")
+    inside = getattr(network, "blocks", network)
+    linear = {module.weight for module in inside.modules() if isinstance(module, nn.Linear)}
+    hidden = [p for p in groups[0]["params"] if p in linear and not p.is_complex()]
+    groups[0]["params"] = [p for p in groups[0]["params"] if p not in linear or p.is_complex()]
+    return Together(
+        torch.optim.Muon(hidden, weight_decay=settings.weight_decay, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(groups, betas=(0.9, settings.adam_beta2), fused=can_fuse(network)),
+    )
+
+
+class Together(torch.optim.Optimizer):
+    """Several optimisers, each with weights of its own, that are stepped, scheduled and saved as one."""
+
+    def __init__(self, *parts: torch.optim.Optimizer) -> None:
+        super().__init__([group for part in parts for group in part.param_groups], {})
+        self.parts = parts
+
+    def step(self) -> None:  # type: ignore[override]
+        groups = iter(self.param_groups)  # loading a state replaces the groups and the state, so hand them out anew
+        for part in self.parts:
+            part.param_groups = [next(groups) for _ in part.param_groups]
+            part.state = self.state
+            part.step()
 
 
 def learning_rate(settings: Settings, step: int) -> float:
-    """A linear warm-up, then a cosine. Steps count from 1."""
+    """A linear warm-up, then a cosine, or with `cooldown` a constant rate and a linear decay. Steps count from 1."""
     warmup = settings.warmup * settings.steps
     if step <= warmup:
         return settings.learning_rate * step / warmup
-    cosine = (1 + math.cos(math.pi * max(0, step - 1 - warmup) / (settings.steps - warmup))) / 2
+    if settings.cooldown:
+        share = min(1.0, (settings.steps - step + 1) / min(settings.cooldown * settings.steps, settings.steps - warmup))
+    else:
+        share = (1 + math.cos(math.pi * max(0, step - 1 - warmup) / (settings.steps - warmup))) / 2
     floor = min(_FINAL_LEARNING_RATE, settings.learning_rate)
-    return floor + (settings.learning_rate - floor) * cosine
+    return floor + (settings.learning_rate - floor) * share
 
 
 class SOAP(torch.optim.Optimizer):

@@ -1,14 +1,16 @@
 """Named recipes. None depends on the eigenvalue range, so the two ranges always get the same budget.
 
 `laptop` is ours and takes seconds or minutes on a CPU. `paper` holds the settings of Grazzi et al. (2025),
-Appendix E, and needs a GPU; the manual lists where it still departs from them.
+Appendix E, and needs a GPU; the manual lists where it still departs from them. `standard` is the paper's problem, that
+is its labels, longest training word and test, with an optimiser, curriculum and sizes that suit one core.
 """
 
 from typing import Any
 
 from .names import choose
+from .tasks import Task, make_task
 
-PRESETS = ("laptop", "paper")
+PRESETS = ("laptop", "paper", "standard")
 
 # With a label on every prefix, long words teach everything that short ones do, and push eigenvalues nearer to -1.
 # Label smoothing keeps the loss from reaching zero while the state is still sloppy. Weight decay pulls gates off their
@@ -49,11 +51,40 @@ _PAPER_GROUP = _PAPER | {
     "max_length": 32, "test_min_length": 32, "test_max_length": 500, "test_words": 40_000,
 }  # fmt: skip
 
+# Accuracy on long words comes during the cooldown, so a run cannot be judged before it.
+_STANDARD: dict[str, Any] = {
+    "width": 64, "layers": 3, "mlp_ratio": 1, "heads": 4, "head_size": 16, "states": 4, "convolution": 4,
+    "optimizer": "soap", "steps": 14_000, "batch_size": 512, "batch_tokens": 1024, "learning_rate": 3e-3,
+    "warmup": 0.01, "cooldown": 0.4, "adam_beta2": 0.95, "weight_decay": 0.1, "label_smoothing": 0.1,
+    "min_length": 2, "draw": "half-longest", "curriculum": 0.9, "ramp_start": 0.3, "ramp": 0.6, "test_words": 8192,
+}  # fmt: skip
+_PROBLEM = ("labels", "max_length", "test_min_length", "test_max_length")
+_STANDARD_KINDS: dict[str, dict[str, Any]] = {
+    "parity": {key: _PAPER_PARITY[key] for key in _PROBLEM} | {"width": 32, "layers": 2, "head_size": 8, "steps": 2000},
+    "arithmetic": {key: _PAPER_ARITHMETIC[key] for key in _PROBLEM},
+    "brackets": {key: _PAPER_ARITHMETIC[key] for key in _PROBLEM} | {"min_length": 3},
+    # Many small heads find a group that a few large ones miss: each is a separate try.
+    "group": {key: _PAPER_GROUP[key] for key in (*_PROBLEM[1:], "test_words")}
+    | {"labels": "all", "heads": 12, "head_size": 6, "convolution": 0, "weight_decay": 0.01, "steps": 10_000},
+    "general": {"labels": "all", "max_length": 40, "test_min_length": 40, "test_max_length": 256, "steps": 4000},
+}
 
-def recipe(preset: str, task: str, model: str | None = None) -> dict[str, Any]:
+
+def recipe(preset: str, task: str | Task, model: str | None = None) -> dict[str, Any]:
     """Settings and layer options for a task. A family takes the options that it has."""
-    if choose("preset", preset, PRESETS) == "paper":
-        return _paper(task, model)
+    if (preset := choose("preset", preset, PRESETS)) == "standard":
+        return _standard(make_task(task) if isinstance(task, str) else task)
+    name = task if isinstance(task, str) else task.name  # stored runs depend on these two going by the name
+    return _paper(name, model) if preset == "paper" else _laptop(name)
+
+
+def _standard(task: Task) -> dict[str, Any]:
+    kind = choose(f"kind of {task.name}:", task.kind, _STANDARD_KINDS)
+    with_fillers = {"max_length": 64} if kind == "group" and task.spacing > 1 else {}
+    return _STANDARD | _STANDARD_KINDS[kind] | with_fillers
+
+
+def _laptop(task: str) -> dict[str, Any]:
     if task == "parity":
         return dict(_LAPTOP_PARITY)
     if task.startswith("arithmetic"):

@@ -1,12 +1,16 @@
 """A trained model with its task and its record."""
 
 import dataclasses
+import hashlib
 import json
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor, nn
 
 from . import storage
 from .evaluation import Scores, evaluate
@@ -14,6 +18,7 @@ from .tasks import Language, Task
 
 COMPILED = "compiled"
 _PIECE = 4096  # tokens; a longer word is read in pieces, so that the model's memory does not grow with it
+_SCORES = ("metrics", "validation_metrics", "fit", "by_length", "commonest")
 
 
 def describe_task(task: Task) -> dict[str, Any]:
@@ -23,13 +28,51 @@ def describe_task(task: Task) -> dict[str, Any]:
     return {"task": task.name, "automaton": json.loads(json.dumps(dataclasses.asdict(task.automaton)))}
 
 
+def plain_weights(model: nn.Module) -> dict[str, Tensor]:
+    """Under the names that they have without `torch.compile`, which wraps a module or any of its parts."""
+    return {
+        ".".join(part for part in name.split(".") if part != "_orig_mod"): x for name, x in model.state_dict().items()
+    }
+
+
+def fingerprint(weights: dict[str, Tensor]) -> str:
+    """A digest of the weights' values, the same on any device and in any higher precision."""
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        x = weights[name].detach().cpu()
+        digest.update(x.to(torch.complex64 if x.is_complex() else torch.float32).numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def describe_parent(record: dict[str, Any], weights: str) -> dict[str, Any]:
+    """What a run's record says of the run that it came from, whose weights have this fingerprint."""
+    kept = ("task", "model", "preset", "seed", "settings", "metrics", "cost", "parent")
+    return json.loads(json.dumps({key: record[key] for key in kept if key in record})) | {"weights": weights}
+
+
 @dataclasses.dataclass(repr=False)
 class Run:
     model: Any
     """An `nn.Module`: a `Network`, or a `CompiledNetwork`."""
     task: Task
     record: dict[str, Any]
-    """Plain JSON: task, model, preset, seed, settings, status, metrics, history, versions, hardware and cost."""
+    """Plain JSON: task, model, preset, seed, settings, status, metrics, fit, history, versions, hardware, cost."""
+    _scored: tuple[str, dict[str, float]] | None = dataclasses.field(default=None, init=False, compare=False)
+
+    def sealed(self) -> "Run":
+        """Note that the record's scores are those of today's weights, so that `save` can tell if that changes."""
+        self._scored = fingerprint(plain_weights(self.model)), dict(self.metrics)
+        return self
+
+    def current_record(self) -> dict[str, Any]:
+        """The record; but if the weights have changed and the scores have not, those move to `parent`."""
+        if self._scored is None or not self.metrics:
+            return self.record
+        weights, metrics = self._scored
+        if self.metrics != metrics or fingerprint(plain_weights(self.model)) == weights:
+            return self.record
+        kept = {key: value for key, value in self.record.items() if key not in _SCORES}
+        return kept | {"status": "edited", "metrics": {}, "parent": describe_parent(self.record, weights)}
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -64,9 +107,27 @@ class Run:
         scores = self.evaluate(longest, words, split=split, shortest=shortest)
         return scores, scores.summary(shortest)
 
+    def evaluate_on_training_length(self, words: int, split: str = "test") -> dict[str, float]:
+        """The scores of fresh words at the longest training length, which tell whether the model fits at all."""
+        settings = self.record["settings"]
+        length = self.task.require_lengths(settings["min_length"], settings["max_length"])[-1]
+        scores = self.evaluate(length, words, split=split, shortest=length)
+        asked = np.flatnonzero(~np.isnan(scores.accuracy))  # a task need not label its last token
+        return {"length": length} | scores.summary(int(asked[-1]) + 1) if len(asked) else {}
+
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the record and the weights. A run that is already in the folder is replaced only with `overwrite`."""
-        storage.write(Path(folder), self.record, self.model.state_dict(), overwrite=overwrite)
+        """Write the record and the weights. A run that is already in the folder is replaced only with `overwrite`.
+
+        Weights that changed after they were tested are saved without scores, and with the status "edited".
+        """
+        record = self.current_record()
+        storage.write(Path(folder), record, plain_weights(self.model), overwrite=overwrite)
+        if record is not self.record:
+            warnings.warn(
+                "the weights changed after they were tested, so the run was saved without scores; "
+                "to train a run further and test it again, use train(..., start_from=run)",
+                stacklevel=2,
+            )
 
     def __repr__(self) -> str:
         record = self.record

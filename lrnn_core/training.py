@@ -1,42 +1,37 @@
-"""One training loop for every task and layer."""
+"""Training any layer on any task: plan the run, fit it, and test it."""
 
 import contextlib
-import math
 import numbers
 import os
-import signal
-import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-import torch.nn.functional as F
-from torch import Tensor
 from tqdm.auto import tqdm
 
 from . import ops
 from .automata import Automaton
 from .environment import hardware, pick_device, versions
-from .evaluation import stream
+from .fitting import Fit, OnStep, StopTraining, word_loss
+from .interrupts import deferred_interrupts
 from .layer_check import check_layer
-from .models import LAYERS, Network
+from .logs import Log
+from .loop import Diverged
+from .models import LAYERS
 from .names import choose
-from .optimizers import learning_rate, make_optimizer
-from .presets import PRESETS, recipe
-from .resume import Checkpoint
+from .planning import open_parent, plan
+from .presets import PRESETS
 from .run import Run, describe_task
-from .settings import Model, Settings, as_json, build, model_name, resolve
-from .tasks import IGNORE, Task, make_task
+from .seeding import seeded
+from .settings import Model, Settings, as_json, build, model_name
+from .sizing import network_weights, require_memory, sample_layer
+from .tasks import Task, make_task
 
-_HISTORY_POINTS = 100
+__all__ = ["Diverged", "StopTraining", "train", "word_loss"]
 
-
-class Diverged(FloatingPointError):
-    """The loss or its gradient stopped being finite."""
+_FIT_WORDS = 1024  # at most, for the accuracy at the training length
 
 
 def train(
@@ -47,26 +42,38 @@ def train(
     preset: str = "laptop",
     seed: int = 0,
     device: str | torch.device = "auto",
+    start_from: Run | str | os.PathLike[str] | None = None,
     progress: bool = False,
-    on_step: Callable[[int, float, Network], None] | None = None,
+    log_file: str | os.PathLike[str] | None = None,
+    tensorboard: str | os.PathLike[str] | None = None,
+    on_step: OnStep | None = None,
+    before_test: Callable[[Run], None] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_seconds: float = 30.0,
     **overrides: Any,
 ) -> Run:
     """Train a model, then test it on longer words.
 
-    Ctrl-C ends training after the current step and returns the run, with `record["status"] == "interrupted"`.
+    `record["status"]` is "finished", or else the run comes with a warning. It is "interrupted" after Ctrl-C, which
+    ends training after the current step, and "untested" if the test failed.
 
     Args:
         task: A name for `make_task`, a task or an automaton.
         model: A name in `lrnn_core.models.LAYERS`, or a function from the width to a causal `nn.Module`.
         eigenvalues: "[0,1]" or "[-1,1]", the range of each factor. None is [-1,1] where the family has a range.
-        preset: "laptop" or "paper".
+        preset: "laptop", "standard" or "paper".
         seed: Fixes the initial weights and the training words.
+        start_from: A run of the same model, or its folder. It gives the weights, the sizes and the range, and is
+            described in `record["parent"]`. The optimiser and the schedules start afresh.
         progress: Show a progress bar.
-        on_step: Called after each step with the number of steps done, the loss and the model.
-        checkpoint: A folder where the state of training is kept, every `checkpoint_seconds` and when it ends. The same
-            call goes on from there, and on a CPU with the same threads ends exactly as an unbroken run does.
+        log_file: A CSV file that gains a row at each point of the history and at each validation.
+        tensorboard: A folder for the same curves, for TensorBoard.
+        on_step: Called after each step with the number of steps done, the loss and the model. It may raise
+            `StopTraining`.
+        before_test: Called with the trained run, for example to save it in case the system kills the test.
+        checkpoint: A folder where the state of training is kept, every `checkpoint_seconds`, on Ctrl-C or SIGTERM, and
+            when it ends. The same call goes on from there, and on a CPU with the same threads ends exactly as an
+            unbroken run does.
         overrides: Any field of `Settings` or option of the layer, such as `steps=200` or `heads=1`.
 
     >>> run = train("parity", "diagonal", steps=2, test_words=1)
@@ -84,141 +91,83 @@ def train(
     if eigenvalues is not None:
         overrides["eigenvalues"] = ops.eigenvalue_range(eigenvalues)
     preset, target = choose("preset", preset, PRESETS), pick_device(device)
-    settings = resolve(model, recipe(preset, task.name, model if isinstance(model, str) else None), overrides)
-    task.require_lengths(settings.min_length, settings.max_length)
-    task.require_lengths(settings.test_min_length, settings.test_max_length)
-    if callable(model):
-        check_layer(model, settings.width, device=target, **settings.layer)
-    record: dict[str, Any] = {
-        **describe_task(task), "model": model_name(model), "custom_model": callable(model), "preset": preset,
-        "seed": int(seed), "settings": as_json(settings), "status": "interrupted", "metrics": {},
-        "history": {"step": [], "loss": []}, "validation": {"step": [], "scaled_accuracy": [], "sequence_accuracy": []},
-        "versions": versions(), "hardware": hardware(target),
-        "cost": {"steps": 0, "tokens": 0, "seconds": 0.0, "cpu_seconds": 0.0},
-    }  # fmt: skip
+    parent = None if start_from is None else open_parent(start_from)
+    settings = plan(task, model, preset, overrides, parent)
+    _check_model(task, model, settings, target)
+    record = _new_record(task, model, preset, int(seed), settings, target)
 
-    started, cpu_started = time.perf_counter(), time.process_time()
+    with seeded(seed, target) as turn:
+        with turn():
+            network = build(task, model, settings)
+        if parent:
+            parent.initialise(network)
+            record["parent"] = parent.about
+        run = Run(network.to(target), task, record)
+        fit = Fit(run, settings, turn, None if checkpoint is None else Path(checkpoint))
+        label = " ".join(filter(None, [record["model"], run.eigenvalues, f"seed {seed}"]))
+        bar = {"total": settings.steps, "initial": fit.done, "desc": label, "leave": False, "mininterval": 0.3}
+        try:
+            with (
+                deferred_interrupts() as interrupted,
+                contextlib.closing(Log(log_file, tensorboard, fit.done)) as log,
+                tqdm(**bar, disable=not progress) as shown,
+            ):
+                fit.train(interrupted.is_set, on_step, log, shown, checkpoint_seconds)
+            fit.update_record()
+            record["status"] = "untested" if fit.finished else "interrupted"
+            if before_test:
+                before_test(run)
+            with turn():
+                _test(run, settings)
+        except KeyboardInterrupt:
+            record["status"] = "interrupted"
+        fit.update_record()
 
-    def spent() -> dict[str, float]:
-        """With what a checkpoint had spent before."""
-        return {
-            "seconds": round(record["cost"]["seconds"] + time.perf_counter() - started, 2),
-            "cpu_seconds": round(record["cost"]["cpu_seconds"] + time.process_time() - cpu_started, 2),
-        }
-
-    with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
-        torch.manual_seed(seed)
-        run = Run(build(task, model, settings).to(target), task, record)
-        with contextlib.suppress(KeyboardInterrupt):
-            with _deferred_interrupt() as interrupted:
-                folder = None if checkpoint is None else Path(checkpoint)
-                _fit(run, settings, interrupted, progress, on_step, folder, checkpoint_seconds, spent)
-            scores, record["metrics"] = run.evaluate_on_test_lengths(settings.test_words)
-            record |= {"by_length": scores.curve(), "commonest": scores.commonest}
-            record["status"] = "finished" if record["cost"]["steps"] == settings.steps else "interrupted"
-    record["cost"] |= spent()
-    record["cost"]["parameters"] = sum(p.numel() for p in run.model.parameters())
     if record["status"] == "interrupted":
-        warnings.warn(
-            f"interrupted after {record['cost']['steps']} of {settings.steps} steps; keeping that model", stacklevel=2
-        )
+        warnings.warn(f"interrupted after {fit.done} of {settings.steps} steps; keeping that model", stacklevel=2)
+    if "test_error" in record:
+        warnings.warn(f"the test failed, so the trained model has no scores: {record['test_error']}", stacklevel=2)
     run.model.eval()
-    return run
+    return run.sealed()
 
 
-def _fit(
-    run: Run,
-    settings: Settings,
-    interrupted: threading.Event,
-    progress: bool,
-    on_step: Callable[[int, float, Network], None] | None,
-    folder: Path | None,
-    checkpoint_seconds: float,
-    spent: Callable[[], dict[str, float]],
-) -> None:
-    network, record, optimizer = run.model, run.record, make_optimizer(run.model, settings)
-    rng, parameters, fused = stream("train", record["seed"]), list(network.parameters()), optimizer.defaults["fused"]
-    losses: list[float] = []
-    if checkpoint := folder and Checkpoint(folder, run, optimizer, rng, losses):
-        checkpoint.restore()
-    done = record["cost"]["steps"]
-    label = " ".join(filter(None, [record["model"], run.eigenvalues, f"seed {record['seed']}"]))
-    with tqdm(
-        total=settings.steps, initial=done, desc=label, disable=not progress, leave=False, mininterval=0.3
-    ) as bar:
-        for step in range(done + 1, settings.steps + 1):
-            ids, labels = run.task.sample(settings.batch_size, _length(run.task, settings, step, rng), rng)
-            loss = word_loss(network(ids, with_start=True), labels.to(parameters[0].device), run.task, settings)
-            optimizer.zero_grad()
-            loss.backward()
-            norm = torch.nn.utils.clip_grad_norm_(parameters, settings.clip or math.inf, foreach=fused)
-            losses.append(loss.item())
-            if not math.isfinite(losses[-1] + norm.item()):
-                raise Diverged(
-                    f"training diverged at step {step}: loss {losses[-1]:.3g}, gradient norm {norm:.3g}. "
-                    f"Try a learning_rate below {settings.learning_rate:g}."
-                )
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate(settings, step)
-            optimizer.step()
-
-            record["cost"] |= {"steps": step, "tokens": record["cost"]["tokens"] + ids.numel()}
-            if on_step:
-                on_step(step, losses[-1], network)
-            last, stop = step == settings.steps, interrupted.is_set()
-            if last or step % math.ceil(settings.steps / _HISTORY_POINTS) == 0:
-                _append(record["history"], step=step, loss=sum(losses) / len(losses))
-                bar.set_postfix(loss=f"{losses[-1]:.3f}", refresh=False)
-                losses.clear()
-            if settings.validate_every and (last or step == 1 or step % settings.validate_every == 0):
-                _, summary = run.evaluate_on_test_lengths(settings.validation_words, "validation")
-                _append(record["validation"], step=step, **summary)
-            if checkpoint and (last or stop or time.monotonic() - checkpoint.saved_at >= checkpoint_seconds):
-                checkpoint.save(spent())
-            bar.update()
-            if stop:
-                break
-    if losses:
-        _append(record["history"], step=record["cost"]["steps"], loss=sum(losses) / len(losses))
+def _check_model(task: Task, model: Model, settings: Settings, device: torch.device) -> None:
+    layer = sample_layer(model, settings)
+    require_memory(network_weights(task, layer, settings), settings, device)
+    if callable(model):
+        with seeded(0, device) as turn, turn():
+            check_layer(lambda _: layer, settings.width, device=device)
 
 
-def _append(columns: dict[str, list[float]], **row: float) -> None:
-    for name, column in columns.items():
-        column.append(round(row[name], 5))
+def _new_record(
+    task: Task, model: Model, preset: str, seed: int, settings: Settings, device: torch.device
+) -> dict[str, Any]:
+    return {
+        **describe_task(task),
+        "model": model_name(model),
+        "custom_model": callable(model),
+        "preset": preset,
+        "seed": seed,
+        "settings": as_json(settings),
+        "status": "interrupted",
+        "metrics": {},
+        "history": {"step": [], "loss": []},
+        "validation": {"step": [], "scaled_accuracy": [], "sequence_accuracy": []},
+        "versions": versions(),
+        "hardware": hardware(device),
+        "cost": {"steps": 0, "tokens": 0, "seconds": 0.0, "cpu_seconds": 0.0},
+    }
 
 
-def _length(task: Task, settings: Settings, step: int, rng: np.random.Generator) -> int:
-    grown = min(1.0, step / (settings.ramp * settings.steps)) if settings.ramp else 1.0
-    longest = settings.min_length + round(grown * (settings.max_length - settings.min_length))
-    lengths = task.lengths(settings.min_length, longest) or task.lengths(settings.min_length, settings.max_length)[:1]
-    return lengths[-1 if settings.draw == "longest" else rng.integers(len(lengths))]
-
-
-def word_loss(logits: Tensor, labels: Tensor, task: Task, settings: Settings) -> Tensor:
-    """`logits` begin at the start token."""
-    if settings.labels == "last":
-        logits, labels = logits[:, -1:], labels[:, -1:]
-    else:
-        labels = F.pad(labels, (1, 0), value=task.empty_label)
-    return F.cross_entropy(
-        logits.flatten(0, 1), labels.flatten(), ignore_index=IGNORE, label_smoothing=settings.label_smoothing
-    )
-
-
-@contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets an event, so that no update is cut in half; the second acts at once."""
-    interrupted, previous = threading.Event(), signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield interrupted
-        return
-
-    def defer(*_: Any) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, previous)
-
-    signal.signal(signal.SIGINT, defer)
+def _test(run: Run, settings: Settings) -> None:
+    """Score the run on fresh words: at the longest training length, and on the test lengths."""
+    record = run.record
     try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, previous)
+        record["fit"] = run.evaluate_on_training_length(min(settings.test_words, _FIT_WORDS))
+        scores, record["metrics"] = run.evaluate_on_test_lengths(settings.test_words)
+    except Exception as error:  # whatever went wrong, the training is worth more
+        record["test_error"] = f"{type(error).__name__}: {error}"
+        return
+    record |= {"by_length": scores.curve(), "commonest": scores.commonest}
+    if record["status"] == "untested":
+        record["status"] = "finished"

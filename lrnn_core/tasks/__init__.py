@@ -7,14 +7,14 @@ from typing import Any
 from ..automata import TOMITA, Automaton, from_regex, read_table
 from ..names import unknown
 from .arithmetic import Arithmetic, Brackets
-from .base import IGNORE, Task
+from .base import IGNORE, Task, last_labelled
 from .groups import Group, alternating, cyclic, dihedral, generated_by, symmetric
 from .language import Language
 from .word_problem import Parity, WordProblem
 
 __all__ = [
     "IGNORE", "Arithmetic", "Brackets", "Group", "Language", "Parity", "Task", "WordProblem", "alternating", "cyclic",
-    "dihedral", "generated_by", "make_task", "symmetric",
+    "dihedral", "generated_by", "last_labelled", "make_task", "symmetric",
 ]  # fmt: skip
 
 TABLE_SUFFIXES = (".json", ".csv", ".tsv")

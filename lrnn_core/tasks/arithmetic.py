@@ -23,6 +23,7 @@ class Arithmetic(Task):
     """
 
     name, tokens, answers = "arithmetic", _SYMBOLS[:OPEN], _SYMBOLS[:MODULUS]
+    kind = "arithmetic"
     whole_words = True
     _signs = False  # whether a minus may stand before an operand
 
@@ -90,6 +91,7 @@ class Brackets(Arithmetic):
     '1'
     """
 
+    kind = "brackets"
     tokens, _signs = _SYMBOLS, True
 
     def __init__(self, multiplication: bool = True) -> None:

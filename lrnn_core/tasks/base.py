@@ -4,10 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 IGNORE = -100
 """The label of a position that has no answer."""
+
+
+def last_labelled(outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """From outputs [B, T, ...] and labels [B, T], those at each word's last labelled token: [B, ...] and [B]."""
+    words, positions = (torch.arange(size, device=labels.device) for size in labels.shape)
+    last = (positions * (labels != IGNORE)).amax(1)
+    return outputs[words, last], labels[words, last]
 
 
 class Task(ABC):
@@ -22,6 +30,11 @@ class Task(ABC):
     """What `decode` puts between tokens."""
     whole_words: bool = False
     """Whether a word is a question only once it is complete. If not, each of its prefixes is tested as a word too."""
+    kind: str = "general"
+    """Whose labels, lengths and sizes the preset `standard` gives it: "parity", "arithmetic", "brackets", "group" or
+    "general". A subclass inherits it, whatever its name."""
+    spacing: int = 1
+    """How many tokens stand for one step of the problem. With more than one, a group's training words are longer."""
 
     @abstractmethod
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:

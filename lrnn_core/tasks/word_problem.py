@@ -24,6 +24,7 @@ class WordProblem(Task):
         elements: The group element that each token stands for. A filler stands for the identity.
     """
 
+    kind = "group"
     empty_label = 0
 
     def __init__(
@@ -76,6 +77,8 @@ class Parity(WordProblem):
     >>> Parity().solve("1 0 1"), Parity().solve("1011")
     ('0', '1')
     """
+
+    kind = "parity"
 
     def __init__(self) -> None:
         super().__init__(cyclic(2), name="parity")

@@ -1,0 +1,108 @@
+"""The training words of each step: how many, and how long.
+
+Two things raise the longest length. The ramp does so by the clock. The curriculum does so when the model is right at
+the current length, which lets a model learn from one label a word: a long word's answer says almost nothing to a model
+that cannot yet do a short one. With both, the higher counts, so a model that never gets there still meets long words.
+"""
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .settings import Settings, stages
+from .tasks import IGNORE, Task, last_labelled
+
+_WINDOW = 10  # batches at the longest length, over which accuracy is averaged
+_GROWTH = 1.15  # but by two tokens at least
+
+
+class Batch(NamedTuple):
+    """A word shorter than T is padded on the right, with no labels there. A causal model's answers never see that."""
+
+    ids: Tensor  # [B, T]
+    labels: Tensor  # [B, T]
+    lengths: Tensor  # [B]
+
+
+class Curriculum:
+    def __init__(self, task: Task, settings: Settings) -> None:
+        self.task = task
+        self.settings = settings
+        self.earned = task.require_lengths(settings.min_length, settings.max_length)[0]
+        self.recent: list[float] = []
+        self.growth: dict[str, list[int]] = {"step": [], "length": []}
+
+    def lengths(self, step: int) -> range:
+        """The lengths that a word may have at this step, counted from 1."""
+        s = self.settings
+        if s.length_schedule:
+            longest = self._scheduled(step)
+            return self.task.lengths(s.min_length, longest) or self.task.require_lengths(1, longest)[-1:]
+        if s.ramp:
+            grown = (step - s.ramp_start * s.steps) / ((s.ramp - s.ramp_start) * s.steps)
+        else:
+            grown = 0.0 if s.curriculum else 1.0
+        by_the_clock = s.min_length + round(min(1.0, grown) * (s.max_length - s.min_length))
+        return self.task.lengths(s.min_length, max(by_the_clock, self.earned))
+
+    def _scheduled(self, step: int) -> int:
+        s = self.settings
+        if not callable(s.length_schedule):
+            lengths = stages(s.length_schedule)
+            return lengths[(step - 1) * len(lengths) // s.steps]
+        longest = s.length_schedule(step)
+        if not isinstance(longest, numbers.Integral) or not 1 <= int(longest) <= s.max_length:
+            raise ValueError(
+                f"length_schedule({step}) must be a whole number from 1 to max_length={s.max_length}, not {longest!r}"
+            )
+        return int(longest)
+
+    def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        s, allowed = self.settings, self.lengths(step)
+
+        def draw() -> int:
+            longest = s.draw == "longest" or (s.draw == "half-longest" and rng.random() < 0.5)
+            return allowed[-1 if longest else rng.integers(len(allowed))]
+
+        T = allowed[-1] if s.mixed_lengths else draw()
+        B = min(s.batch_size, max(1, s.batch_tokens // T)) if s.batch_tokens else s.batch_size
+        if not s.mixed_lengths:
+            return Batch(*self.task.sample(B, T, rng), torch.full((B,), T))
+        lengths = torch.tensor(sorted(draw() for _ in range(B)))
+        parts = [self.task.sample(count, size, rng) for size, count in zip(*_counts(lengths), strict=True)]
+        ids = torch.cat([F.pad(ids, (0, T - ids.shape[1])) for ids, _ in parts])
+        labels = torch.cat([F.pad(labels, (0, T - labels.shape[1]), value=IGNORE) for _, labels in parts])
+        return Batch(ids, labels, lengths)
+
+    def observe(self, step: int, batch: Batch, logits: Tensor) -> None:
+        """Take note of the answers [B, T, classes] to a batch, and allow longer words if it is time."""
+        s = self.settings
+        if not s.curriculum or s.length_schedule:
+            return
+        longest = self.lengths(step)[-1]
+        longer, at_longest = self.task.lengths(longest + 1, s.max_length), batch.lengths == longest
+        if not longer or not at_longest.any():
+            return
+        answers, labels = last_labelled(logits.argmax(-1).cpu(), batch.labels.cpu())
+        right = (answers == labels) | (labels == IGNORE)  # a word too short to ask anything holds nothing back
+        self.recent = [*self.recent[1 - _WINDOW :], right[at_longest].float().mean().item()]
+        if len(self.recent) == _WINDOW and sum(self.recent) / _WINDOW >= s.curriculum:
+            self.earned = min(s.max_length, max(longest + 2, round(_GROWTH * longest), longer[0]))
+            self.recent = []
+            self.growth["step"].append(step)
+            self.growth["length"].append(self.lengths(step)[-1])
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"earned": self.earned, "recent": self.recent, "growth": self.growth}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.earned, self.recent, self.growth = state["earned"], state["recent"], state["growth"]
+
+
+def _counts(lengths: Tensor) -> tuple[list[int], list[int]]:
+    sizes, counts = lengths.unique(return_counts=True)
+    return sizes.tolist(), counts.tolist()
