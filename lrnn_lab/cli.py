@@ -1,13 +1,17 @@
 """The `lrnn` command, a thin shell over the library: it finds the subcommand, and turns errors into messages."""
 
 import argparse
+import contextlib
 import importlib
 import os
 import pkgutil
+import signal
 import sys
+import threading
+from collections.abc import Iterator
 
 from . import commands
-from .commands import INTERRUPTED
+from .commands import INTERRUPTED, TERMINATED
 
 
 def parser() -> argparse.ArgumentParser:
@@ -32,6 +36,32 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure") and stream.errors == "strict":  # a path may not fit the console's encoding
             stream.reconfigure(errors="backslashreplace")
+    with _sigterm_as_ctrl_c() as terminated:
+        status = _run(args)
+    return TERMINATED if status == INTERRUPTED and terminated.is_set() else status
+
+
+@contextlib.contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[threading.Event]:
+    """So that whatever a command saves on Ctrl-C, it saves when a scheduler or `kill` stops it."""
+    terminated = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        if not terminated.is_set():  # `timeout` sends two, and the second must not cut the saving short
+            terminated.set()
+            raise KeyboardInterrupt
+
+    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if ours:
+        signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield terminated
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
         return args.action(args)
     except KeyboardInterrupt:

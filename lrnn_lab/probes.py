@@ -10,9 +10,19 @@ from torch import Tensor, nn
 import lrnn_core
 from lrnn_core import Run
 from lrnn_core.evaluation import stream
-from lrnn_core.optimizers import learning_rate, make_optimizer
+from lrnn_core.loop import optimise
+from lrnn_core.optimizers import make_optimizer
 from lrnn_core.settings import Model, Settings
 from lrnn_core.tasks import IGNORE, Task
+
+
+def finished(run: Run) -> Run:
+    """`train` returns a run that was interrupted or whose test failed; an experiment must stop there."""
+    if "test_error" in run.record:
+        raise RuntimeError(f"the test failed: {run.record['test_error']}")
+    if run.record["status"] != "finished":
+        raise KeyboardInterrupt
+    return run
 
 
 def trained(task: Task | str, model: Model, seed: int, **options: Any) -> Run:
@@ -20,22 +30,19 @@ def trained(task: Task | str, model: Model, seed: int, **options: Any) -> Run:
     longest = options["max_length"]
     test = {"test_words": 16, "test_min_length": longest, "test_max_length": longest}
     run = lrnn_core.train(task, model, seed=seed, device="cpu", **test, **options)
-    if run.record["status"] != "finished":
-        raise KeyboardInterrupt
-    return run
+    return finished(run)
 
 
 def fit(module: nn.Module, loss: Callable[[int], Tensor], settings: Settings) -> None:
     """Minimise `loss(step)` over the module's weights, with the optimiser and schedule that `train` would use."""
-    optimizer = make_optimizer(module, settings)
-    for step in range(1, settings.steps + 1):
-        optimizer.zero_grad()
-        loss(step).backward()
-        if settings.clip:
-            nn.utils.clip_grad_norm_(module.parameters(), settings.clip, foreach=True)
-        for group in optimizer.param_groups:
-            group["lr"] = learning_rate(settings, step)
-        optimizer.step()
+
+    def backward(step: int) -> Tensor:
+        value = loss(step)
+        value.backward()
+        return value
+
+    for _ in optimise(module, make_optimizer(module, settings), settings, backward):
+        pass
 
 
 @torch.no_grad()

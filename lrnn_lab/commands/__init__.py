@@ -6,7 +6,7 @@ Heavy imports wait inside `run`, so that --help is instant.
 import argparse
 from typing import Any
 
-INTERRUPTED = 130
+INTERRUPTED, TERMINATED = 130, 143
 
 
 def name_and_value(text: str) -> tuple[str, Any]:

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--only", type=name_and_value, action="append", default=[], metavar="NAME=VALUE", help="such as model=mamba"
     )
     parser.add_argument("--checkpoint-seconds", type=float, default=30, metavar="S", help="default: 30")
+    parser.add_argument("--tensorboard", action="store_true", help="also write each run's curves for TensorBoard")
     parser.add_argument("--ship", action="store_true", help="replace the package's own record and checkpoints")
     parser.add_argument("--quiet", action="store_true", help="no progress")
 
@@ -28,7 +29,8 @@ def run(args: argparse.Namespace) -> int:
 
     rows = sweep(
         args.config, args.out, workers=args.workers, threads=args.threads, device=args.device, only=dict(args.only),
-        scheduler=args.scheduler, checkpoint_seconds=args.checkpoint_seconds, progress=not args.quiet,
+        scheduler=args.scheduler, checkpoint_seconds=args.checkpoint_seconds, tensorboard=args.tensorboard,
+        progress=not args.quiet,
     )  # fmt: skip
     if args.ship:
         ship(args.config, args.out)

@@ -19,6 +19,7 @@ import lrnn_core
 from lrnn_core import Run, checkpoints, presets, settings, storage
 from lrnn_core.names import choose
 
+from ..probes import finished
 from ..trials import Trial, run_trials
 
 RECORDS = Path(__file__).parents[1] / "records"
@@ -97,9 +98,7 @@ def _trained(cell: Cell, seed: int, work: Path) -> Run:
     if (folder / storage.RECORD).exists():
         return lrnn_core.load(folder)
     run = lrnn_core.train(cell.task, cell.model, eigenvalues=cell.eigenvalues, seed=seed, device="cpu", **cell.options)
-    if run.record["status"] != "finished":
-        raise KeyboardInterrupt
-    run.save(folder)
+    finished(run).save(folder)
     return run
 
 

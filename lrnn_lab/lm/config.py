@@ -10,26 +10,49 @@ from lrnn_core.settings import Settings, checked_value
 
 @dataclasses.dataclass(frozen=True)
 class Config:
+    """Each is a keyword of `lm.train`, and a `--set NAME=VALUE` of `lrnn lm train`.
+
+    Args:
+        model: "deltanet" or "mamba".
+        eigenvalues: "[0,1]" or "[-1,1]".
+        width: The size of the embedding and of the residual stream.
+        layers: How many blocks.
+        heads: DeltaNet's; they share the width.
+        states: Mamba's, for each channel.
+        context: The tokens in a training sequence.
+        steps: How many updates.
+        batch_size: The sequences in a step, over all processes.
+        accumulate: The passes that each process splits its share of a batch into.
+        learning_rate: AdamW's peak rate.
+        warmup: The share of the steps over which the rate rises to its peak. A cosine follows.
+        adam_beta2: How slowly AdamW forgets squared gradients.
+        weight_decay: On matrices only.
+        clip: The largest norm of the whole gradient; 0 for no clipping.
+        precision: "float32", or "bfloat16", which is mixed: weights and recurrent states stay in float32.
+        validate_every: The steps between validations; 0 for only at the end.
+        validation_words: The sequences of each kind of text in a validation.
+    """
+
     model: str = "deltanet"
     eigenvalues: str = "[-1,1]"
     width: int = 64
     layers: int = 2
-    heads: int = 4  # DeltaNet's; they share the width
-    states: int = 16  # Mamba's
+    heads: int = 4
+    states: int = 16
 
     context: int = 128
     steps: int = 1500
-    batch_size: int = 16  # sequences a step, over all processes
-    accumulate: int = 1  # passes that each process splits its share into
+    batch_size: int = 16
+    accumulate: int = 1
     learning_rate: float = 1e-2
     warmup: float = 0.03
     adam_beta2: float = 0.95
     weight_decay: float = 0.01
     clip: float = 1.0
-    precision: str = "float32"  # or "bfloat16", which is mixed: weights and recurrent states stay in float32
+    precision: str = "float32"
 
-    validate_every: int = 150  # steps; 0 for only at the end
-    validation_words: int = 32  # sequences of each kind of text
+    validate_every: int = 150
+    validation_words: int = 32
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -42,7 +65,7 @@ class Config:
 
     @property
     def schedule(self) -> Settings:
-        names = ("steps", "learning_rate", "warmup", "adam_beta2", "weight_decay")
+        names = ("steps", "learning_rate", "warmup", "adam_beta2", "weight_decay", "clip")
         return Settings(**{name: getattr(self, name) for name in names})
 
 

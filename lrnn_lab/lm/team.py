@@ -36,6 +36,10 @@ class Team:
     def mean(self, x: Tensor) -> Tensor:
         return self._accelerator.reduce(x, "mean") if self._accelerator else x
 
+    def any(self, flag: bool) -> bool:
+        """Whether it is set in some process."""
+        return bool(self.mean(torch.tensor(float(flag), device=self.device)) > 0) if self._accelerator else flag
+
     def wait(self) -> None:
         if self._accelerator:
             self._accelerator.wait_for_everyone()

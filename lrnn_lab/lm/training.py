@@ -14,11 +14,15 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from lrnn_core import CheckpointError, Diverged, storage
+from lrnn_core import CheckpointError, storage
 from lrnn_core.environment import hardware, pick_device, versions
 from lrnn_core.evaluation import stream
-from lrnn_core.optimizers import learning_rate, make_optimizer
+from lrnn_core.interrupts import deferred_interrupts
+from lrnn_core.loop import optimise
+from lrnn_core.optimizers import make_optimizer
 from lrnn_core.resume import Checkpoint
+from lrnn_core.seeding import Turn, seeded
+from lrnn_core.sizing import count_weights, require_memory
 from lrnn_core.text import read_text
 
 from .config import Config, configure
@@ -74,6 +78,8 @@ def train(
 ) -> Trained:
     """Train on the text files under `source`, and save to `out`. The same call resumes, or opens the finished model.
 
+    Ctrl-C and SIGTERM write a checkpoint after the current step, and then take their course.
+
     Args:
         tokenizer: A Hugging Face `tokenizer.json`. Without one, tokens are bytes.
         overrides: Any field of `Config`.
@@ -87,6 +93,8 @@ def train(
         raise ValueError("the model needs a folder of its own, not the text's")
     storage.check_target(out, overwrite=True)
     coder = Tokenizer(None if tokenizer is None else read_text(tokenizer, _MAX_TOKENIZER_BYTES))
+    with torch.device("meta"):
+        require_memory(count_weights(LanguageModel(config, coder.size)), config.schedule, team.device)
     corpus = prepare(Path(source), out, coder)
     if len(corpus.train) <= config.context:
         raise ValueError(f"the training files have {len(corpus.train)} tokens; add text, or set a context below that")
@@ -101,15 +109,15 @@ def train(
         lock = filelock.FileLock(out / f".lock{team.rank}").acquire(timeout=0)
     except filelock.Timeout:
         raise ValueError(f"another process is training into {out}; wait for it, or choose another folder") from None
-    with lock, torch.random.fork_rng(devices=[]):
+    with lock, seeded(seed, team.device) as turn:
         if (out / storage.RECORD).exists():
             done = load(out, team.device)
             if (done.record["settings"], done.record["seed"]) != (settings, seed):
                 raise FileExistsError(f"{out} holds a model with other settings or text; choose another folder")
             return done
-        torch.manual_seed(seed)
-        run = Trained(LanguageModel(config, coder.size).to(team.device), coder, record)
-        _fit(run, config, corpus, team, out / "checkpoint", checkpoint_seconds, progress, on_step)
+        with turn():
+            run = Trained(LanguageModel(config, coder.size).to(team.device), coder, record)
+        _fit(run, config, corpus, team, out / "checkpoint", checkpoint_seconds, progress, on_step, turn)
         if team.rank == 0:
             for kind, ids in corpus.validation.items():
                 losses = loss_by_position(
@@ -118,7 +126,7 @@ def train(
                 record["metrics"][kind] = {"loss": losses[: config.context].mean().item()} | perplexity_by_context(
                     losses
                 )
-            record["cost"]["parameters"] = sum(p.numel() for p in run.model.parameters())
+            record["cost"]["parameters"] = count_weights(run.model)
             storage.write(out, record, run.model.state_dict(), overwrite=False)
         team.wait()
     return run
@@ -139,40 +147,48 @@ def _update(shared: Any, batch: Tensor, config: Config, team: Team) -> Tensor:
 
 def _fit(
     run: Trained, config: Config, corpus: Corpus, team: Team, folder: Path, checkpoint_seconds: float, progress: bool,
-    on_step: Callable[[int, float], None] | None,
+    on_step: Callable[[int, float], None] | None, turn: Turn,
 ) -> None:  # fmt: skip
-    record, schedule, rng = run.record, config.schedule, stream("train", run.record["seed"])
-    optimizer = make_optimizer(run.model, schedule)
+    record, rng = run.record, stream("train", run.record["seed"])
+    optimizer = make_optimizer(run.model, config.schedule)
     losses: list[float] = []
     checkpoint = Checkpoint(folder, run, optimizer, rng, losses)
-    checkpoint.restore()
+    with turn():
+        checkpoint.restore()
     if team.mean(torch.tensor(float(done := record["cost"]["steps"]), device=team.device)).round() != done:
         raise CheckpointError(f"the processes found different checkpoints; every machine must see the same {folder}")
     shared, started = team.share(run.model), time.perf_counter() - record["cost"]["seconds"]
-    steps = range(done + 1, config.steps + 1)
-    for step in tqdm(steps, initial=done, total=config.steps, leave=False, disable=not progress or team.rank > 0):
+
+    def backward(_: int) -> Tensor:
         starts = rng.integers(len(corpus.train) - config.context, size=config.batch_size)  # the same in every process
-        optimizer.zero_grad()
-        loss = _update(shared, windows(corpus.train, starts[team.rank :: team.size], config.context), config, team)
-        norm = torch.nn.utils.clip_grad_norm_(run.model.parameters(), config.clip or math.inf)
-        losses.append(loss.item())
-        if not math.isfinite(losses[-1] + norm.item()):
-            raise Diverged(f"training diverged at step {step}; try a learning_rate below {config.learning_rate:g}")
-        for group in optimizer.param_groups:
-            group["lr"] = learning_rate(schedule, step)
-        optimizer.step()
-        tokens, seconds = step * config.batch_size * config.context, round(time.perf_counter() - started, 1)
-        record["cost"] = {"steps": step, "tokens": tokens, "seconds": seconds}
-        if on_step:
-            on_step(step, losses[-1])
-        if team.rank == 0 and (step == config.steps or step % (config.validate_every or math.inf) == 0):
-            texts = corpus.validation.values()
-            held_out = [
-                loss_by_position(run.model, ids, config.context, config.validation_words).mean() for ids in texts
-            ]
-            for name, values in (("history", losses), ("validation", held_out)):
-                record[name]["step"].append(step)
-                record[name]["loss"].append(round(float(sum(values)) / len(values), 5))
-            losses.clear()
-        if team.rank == 0 and (step == config.steps or time.monotonic() - checkpoint.saved_at >= checkpoint_seconds):
-            checkpoint.save({})
+        return _update(shared, windows(corpus.train, starts[team.rank :: team.size], config.context), config, team)
+
+    steps = optimise(run.model, optimizer, config.schedule, backward, done=done, within=turn)
+    bar = tqdm(steps, initial=done, total=config.steps, leave=False, disable=not progress or team.rank > 0)
+    with deferred_interrupts() as interrupted, bar:
+        for step, loss in bar:
+            losses.append(loss)
+            tokens, seconds = step * config.batch_size * config.context, round(time.perf_counter() - started, 1)
+            record["cost"] = {"steps": step, "tokens": tokens, "seconds": seconds}
+            if on_step:
+                on_step(step, loss)
+            last = step == config.steps
+            if team.rank == 0 and (last or step % (config.validate_every or math.inf) == 0):
+                _validate(run, config, corpus, losses)
+            stop = team.any(interrupted.is_set())
+            if team.rank == 0 and (last or stop or time.monotonic() - checkpoint.saved_at >= checkpoint_seconds):
+                with turn():
+                    checkpoint.save({})
+            if stop:
+                team.wait()  # a launcher kills the rest when one process ends
+                raise KeyboardInterrupt
+
+
+def _validate(run: Trained, config: Config, corpus: Corpus, losses: list[float]) -> None:
+    """Record the validation loss, and the mean of the training losses since the last time."""
+    texts = corpus.validation.values()
+    held_out = [loss_by_position(run.model, ids, config.context, config.validation_words).mean() for ids in texts]
+    for name, values in (("history", losses), ("validation", held_out)):
+        run.record[name]["step"].append(run.record["cost"]["steps"])
+        run.record[name]["loss"].append(round(float(sum(values)) / len(values), 5))
+    losses.clear()

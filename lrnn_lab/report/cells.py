@@ -46,6 +46,11 @@ class Cell:
     def median(self, name: str = "scaled_accuracy") -> float:
         return statistics.median(score(row, name) for row in self.runs)
 
+    def fit(self) -> float | None:
+        """The median accuracy at the longest training length, over the runs that recorded it."""
+        found = [row["fit"]["accuracy"] for row in self.runs if row.get("fit")]
+        return statistics.median(found) if found else None
+
     def cost(self, name: str) -> float | None:
         """The median over the runs that finished."""
         found = [row["cost"][name] for row in self.runs if name in row.get("cost", {})]

@@ -15,7 +15,8 @@ Row = dict[str, Any]
 _REQUIRED = {"task": str, "model": str, "seed": int, "preset": str, "label": str, "settings": dict, "status": str}
 _OPTIONAL = {
     "folder": str, "error": str, "metrics": dict, "validation_metrics": dict, "commonest": (int, float),
-    "by_length": dict, "validation": dict, "cost": dict, "hardware": dict, "versions": dict,
+    "by_length": dict, "validation": dict, "cost": dict, "hardware": dict, "versions": dict, "fit": dict,
+    "stopped_early": str,
 }  # fmt: skip
 _SCORES = ("scaled_accuracy", "sequence_accuracy")
 
@@ -76,6 +77,7 @@ def _is_whole(row: Row) -> bool:
     kinds = _REQUIRED | {key: kind for key, kind in _OPTIONAL.items() if key in row}
     try:
         scores = [row[key][name] for key in ("metrics", "validation_metrics") if row.get(key) for name in _SCORES]
+        scores += [row["fit"]["accuracy"]] if row.get("fit") else []
         curves = [row["by_length"][name] for name in ("length", *_SCORES) if "by_length" in row]
         sizes = [*row.get("cost", {}).values(), row["settings"].get("max_length", 1)]
         return (

@@ -37,6 +37,7 @@ COLUMNS: dict[str, Callable[[Cell], Any]] = {
     "best": Cell.best,
     "median": Cell.median,
     "seeds": _seeds,
+    "at training length": Cell.fit,
     "sequence accuracy": lambda cell: cell.median("sequence_accuracy"),
     "commonest answer": lambda cell: cell.best_run.get("commonest"),
     "paper best": lambda cell: published(cell["task"], cell["model"], cell["eigenvalues"])[0],

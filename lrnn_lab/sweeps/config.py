@@ -2,28 +2,28 @@
 
 import dataclasses
 import hashlib
-import importlib
-import inspect
 import itertools
 import json
 import math
 import os
 import re
-import sys
 import tomllib
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lrnn_core import make_task, ops, presets, settings
-from lrnn_core.models import LAYERS
+from lrnn_core import ops, presets, settings
 from lrnn_core.names import choose, unknown
-from lrnn_core.tasks import TABLE_SUFFIXES, Task
+from lrnn_core.planning import Parent, open_parent, plan
 from lrnn_core.text import read_text
+
+from .imports import find_functions, find_model, find_task, is_table, named_functions, source_digest
 
 CONFIGS = Path(__file__).parent / "configs"
 MAX_RUNS, MAX_BYTES = 10_000, 1_000_000
-_OWN: dict[str, Any] = {"task": None, "model": None, "seed": 0, "preset": "laptop", "label": "", "ship": False}
+_OWN: dict[str, Any] = {
+    "task": None, "model": None, "seed": 0, "preset": "laptop", "start_from": "", "label": "", "ship": False,
+}  # fmt: skip
 _PLURALS = {f"{name}s": name for name in ("task", "model", "seed", "learning_rate")}
 
 
@@ -40,10 +40,11 @@ class Job:
     options: dict[str, Any]
     settings: dict[str, Any]
     sources: list[str]
-    """Checksums of the user's own modules and tables."""
+    """Checksums of the user's own modules and tables, and of the weights that the run starts from."""
     paths: list[str]
     device: str
     threads: int
+    start_from: str = ""
 
     @property
     def eigenvalues(self) -> str | None:
@@ -73,48 +74,6 @@ def locate(config: str | os.PathLike[str]) -> Path:
     return CONFIGS / f"{name}.toml"
 
 
-def _imported(name: str, paths: list[str]) -> Any:
-    module, _, attribute = (part.strip() for part in name.partition(":"))
-    sys.path[:0] = [path for path in paths if path not in sys.path]
-    importlib.invalidate_caches()
-    try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
-    except Exception as error:  # the user's module may raise anything
-        raise ValueError(
-            f"cannot import {name} ({type(error).__name__}: {error}). The module should be beside the sweep's file, "
-            "in the current folder, or installed."
-        ) from error
-
-
-def find_model(name: str, paths: list[str]) -> settings.Model:
-    model = _imported(name, paths) if ":" in name else choose("model", name, LAYERS)
-    if ":" in name and not callable(model):
-        raise ValueError(f"{name} must be a class or function that takes the width and gives a layer")
-    return model
-
-
-def _is_table(name: str) -> bool:
-    return name.strip().lower().endswith(TABLE_SUFFIXES)
-
-
-def find_task(name: str, paths: list[str]) -> Task:
-    if _is_table(name):
-        return make_task(str(next((Path(p, name) for p in paths if Path(p, name).exists()), name)))
-    task = _imported(name, paths) if ":" in name else make_task(name)
-    task = task() if callable(task) else task
-    if not isinstance(task, Task):
-        raise ValueError(f"{name} must be a lrnn_core.tasks.Task, or a class or function that gives one")
-    return task
-
-
-def _source(name: str, paths: list[str]) -> str:
-    """Of the named module, and of the one that defines the name if that is another."""
-    found = _imported(name, paths)
-    modules = [sys.modules[name.partition(":")[0].strip().removesuffix(".py")], inspect.getmodule(found)]
-    files = sorted({str(file) for module in modules if (file := getattr(module, "__file__", None))})
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
-
-
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
     """Standard spellings of the keys. A key of the user's own layer may have capitals, so `_options` looks again."""
     known = {*_OWN, *settings.setting_defaults(), "eigenvalues", "grid"}
@@ -132,6 +91,8 @@ def _axes(grid: dict[str, Any]) -> dict[str, list[Any]]:
     axes = {name: value if isinstance(value, list) else [value] for name, value in (_OWN | grid).items()}
     if axes.get("eigenvalues") in ([0, 1], [-1, 1]):  # a range without its quotes
         axes["eigenvalues"] = [axes["eigenvalues"]]
+    if any(isinstance(value, int) for value in axes.get("length_schedule", [])):  # one schedule, not several
+        axes["length_schedule"] = [axes["length_schedule"]]
     for name, values in axes.items():
         if not values or values == [None]:
             raise ValueError(f'{name} is missing or empty; write it as in task = ["parity"] or model = "deltanet"')
@@ -161,29 +122,48 @@ def _check_used(table: dict[str, Any], grids: list[dict[str, list[Any]]], paths:
         raise unknown("option", key, dict.fromkeys(valid))
 
 
+def _parent(name: str, paths: list[str]) -> Parent:
+    return open_parent(next((Path(path, name) for path in paths if Path(path, name).exists()), name))
+
+
 def _jobs(axes: dict[str, list[Any]], paths: list[str], device: str, threads: int) -> list[Job]:
     tasks = {name: find_task(name, paths) for name in axes["task"]}
     models = {name: find_model(name, paths) for name in axes["model"]}
-    sources = {name: task.name for name, task in tasks.items() if _is_table(name)}  # a digest of the automaton
-    sources |= {name: _source(name, paths) for name in (*tasks, *models) if ":" in name and name not in sources}
+    parents = {name: _parent(name, paths) for name in axes["start_from"] if name}
+    functions = [name for key in axes for x in axes[key] for name in named_functions({key: x}).values()]
+    sources = {name: task.name for name, task in tasks.items() if is_table(name)}  # a digest of the automaton
+    own = [name for name in (*tasks, *models, *functions) if ":" in name and name not in sources]
+    sources |= {name: source_digest(name, paths) for name in own}
+    planned: dict[str, dict[str, Any]] = {}  # seeds share their settings, and matching a width takes a moment
     jobs = []
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
-        task, model = tasks[point["task"]], models[point["model"]]
+        task, model, parent = tasks[point["task"]], models[point["model"]], parents.get(point["start_from"])
         options, preset = dict(_options(model, point).values()), choose("preset", point["preset"], presets.PRESETS)
-        family = model if isinstance(model, str) else None
-        resolved = settings.resolve(model, presets.recipe(preset, task.name, family), options)
-        task.require_lengths(resolved.min_length, resolved.max_length)
+        if (cell := repr(point | {"seed": 0})) not in planned:
+            planned[cell] = settings.as_json(plan(task, model, preset, find_functions(options, paths), parent))
         label = point["label"]
         for key, value in point.items():
             label = label.replace(f"{{{key}}}", str(value))
+        named = (point["task"], point["model"], *named_functions(options).values())
         jobs.append(
             Job(
-                point["task"] if point["task"] in sources else task.name, family or point["model"], point["seed"],
-                preset, label, point["ship"], options, settings.as_json(resolved),
-                [sources[point[key]] for key in ("task", "model") if point[key] in sources], paths, device, threads,
+                task=point["task"] if point["task"] in sources else task.name,
+                model=model if isinstance(model, str) else point["model"],
+                seed=point["seed"],
+                preset=preset,
+                label=label,
+                ship=point["ship"],
+                options=options,
+                settings=planned[cell],
+                sources=[sources[name] for name in named if name in sources]
+                + ([parent.about["weights"]] if parent else []),
+                paths=paths,
+                device=device,
+                threads=threads,
+                start_from=parent.about["folder"] if parent else "",
             )
-        )  # fmt: skip
+        )
     return jobs
 
 

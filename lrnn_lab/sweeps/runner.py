@@ -2,9 +2,10 @@
 
 import concurrent.futures
 import contextlib
+import functools
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tqdm.auto import tqdm
 
 from lrnn_core import storage
 from lrnn_core.environment import pick_device
+from lrnn_core.logs import summary_writer
 from lrnn_core.names import choose
 from lrnn_core.settings import setting_defaults
 
@@ -32,6 +34,7 @@ def sweep(
     scheduler: str | None = None,
     only: dict[str, Any] | None = None,
     checkpoint_seconds: float = 30.0,
+    tensorboard: bool = False,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
     """Train what `out` does not hold yet, write the summary `out/NAME.json`, and return a row for each chosen run.
@@ -41,9 +44,12 @@ def sweep(
         threads: For each run.
         scheduler: The address of a Dask scheduler, whose workers must see `out` at the same path.
         only: Keep only the runs with these values, as in `{"model": "mamba", "seed": 0}`.
+        tensorboard: Beside each run's `log.csv`, write the same curves for TensorBoard.
     """
     if threads < 1 or (workers is not None and workers < 1):
         raise ValueError("workers and threads must be at least 1")
+    if tensorboard:
+        summary_writer()  # says now if it is missing
     device = device.strip().lower() if scheduler else str(pick_device(device))
     jobs, folder, name = read_config(config, device, threads), Path(out).absolute(), locate(config).stem
     chosen = _filtered(jobs, only or {})
@@ -60,8 +66,11 @@ def sweep(
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = workers or (max(1, cores // threads) if device == "cpu" else 1)
-    arguments, total = (str(folder), checkpoint_seconds), len({job.folder for job in chosen})
-    finished = _on_dask(to_do, arguments, scheduler) if scheduler else _locally(to_do, arguments, workers)
+    total = len({job.folder for job in chosen})
+    launch = functools.partial(
+        worker.launch, out=str(folder), checkpoint_seconds=checkpoint_seconds, tensorboard=tensorboard
+    )
+    finished = _on_dask(to_do, launch, scheduler) if scheduler else _locally(to_do, launch, workers)
     with (
         contextlib.closing(finished),  # type: ignore[type-var]
         tqdm(total=total, initial=total - len(to_do), unit="run", disable=not progress, leave=False) as bar,
@@ -104,10 +113,10 @@ def _filtered(jobs: list[Job], only: dict[str, Any]) -> list[Job]:
     return jobs
 
 
-def _locally(jobs: list[Job], arguments: tuple[str, float], workers: int) -> Finished:
+def _locally(jobs: list[Job], launch: Callable[..., str], workers: int) -> Finished:
     stop, pool = threading.Event(), concurrent.futures.ThreadPoolExecutor(workers)
     try:
-        futures = {pool.submit(worker.launch, job, *arguments, stop): job for job in jobs}
+        futures = {pool.submit(launch, job, stop=stop): job for job in jobs}
         for future in concurrent.futures.as_completed(futures):
             yield futures[future], _error(future)
     finally:
@@ -116,7 +125,7 @@ def _locally(jobs: list[Job], arguments: tuple[str, float], workers: int) -> Fin
         pool.shutdown()
 
 
-def _on_dask(jobs: list[Job], arguments: tuple[str, float], address: str) -> Finished:
+def _on_dask(jobs: list[Job], launch: Callable[..., str], address: str) -> Finished:
     """If a worker dies, Dask gives its job to another, which goes on from the checkpoint."""
     try:
         import distributed
@@ -127,7 +136,7 @@ def _on_dask(jobs: list[Job], arguments: tuple[str, float], address: str) -> Fin
     except OSError as error:
         raise OSError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from error
     with client:
-        futures = {client.submit(worker.launch, job, *arguments, pure=False): job for job in jobs}
+        futures = {client.submit(launch, job, pure=False): job for job in jobs}
         for future in distributed.as_completed(futures, loop=client.loop):
             yield futures[future], _error(future)
 

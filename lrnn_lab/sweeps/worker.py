@@ -1,8 +1,10 @@
 """One job, in a process of its own: a crash takes nothing else with it, and no two jobs share a random generator.
 
-A job's folder holds `checkpoint/` while it trains, then the saved run, or `failed.json`.
+A job's folder holds `checkpoint/` while it trains, then the saved run, or `failed.json`. Its `log.csv` grows
+as it goes. A model whose test failed is kept in `untested/`.
 """
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -21,10 +23,12 @@ import torch
 import lrnn_core
 from lrnn_core import storage
 
-from .config import Job, find_model, find_task
+from .config import Job
+from .imports import find_functions, find_model, find_task
 
 FAILED = "failed.json"
 _VALIDATION_WORDS = 2048
+_GRACE_SECONDS = 10  # for a job that is stopped to write its checkpoint
 # Left alone, glibc gives memory back to the system after each step and faults it in again during the next.
 _ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": "1000000000", "MALLOC_MMAP_THRESHOLD_": "33000000"}
 
@@ -42,9 +46,16 @@ def outcome(folder: Path) -> dict[str, Any] | None:
         return None
 
 
-def launch(job: Job, out: str, checkpoint_seconds: float, stop: threading.Event | None = None) -> str:
+def launch(
+    job: Job, out: str, checkpoint_seconds: float, stop: threading.Event | None = None, *, tensorboard: bool = False
+) -> str:
     """Do a job in a new process, and return what went wrong, if anything did."""
-    request = {"job": dataclasses.asdict(job), "out": out, "checkpoint_seconds": checkpoint_seconds}
+    request = {
+        "job": dataclasses.asdict(job),
+        "out": out,
+        "checkpoint_seconds": checkpoint_seconds,
+        "tensorboard": tensorboard,
+    }
     environment = _ALLOCATOR | os.environ | {"OMP_NUM_THREADS": str(job.threads), "PYTHONIOENCODING": "utf-8"}
     command = [sys.executable, "-c", f"from {__name__} import main; main()"]
     with (
@@ -57,6 +68,9 @@ def launch(job: Job, out: str, checkpoint_seconds: float, stop: threading.Event 
         stop = stop or threading.Event()
         while process.poll() is None:
             if stop.wait(0.05):
+                process.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_GRACE_SECONDS)
                 process.kill()
         log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
         lines = log.read().decode(errors="replace").strip().splitlines()
@@ -65,7 +79,7 @@ def launch(job: Job, out: str, checkpoint_seconds: float, stop: threading.Event 
     return lines[-1] if process.returncode == 1 and lines else f"its process ended with status {process.returncode}"
 
 
-def _train(job: Job, folder: Path, checkpoint_seconds: float) -> None:
+def _train(job: Job, folder: Path, checkpoint_seconds: float, tensorboard: bool) -> None:
     torch.set_num_threads(job.threads)
     checkpoint = folder / "checkpoint"
     try:
@@ -74,17 +88,25 @@ def _train(job: Job, folder: Path, checkpoint_seconds: float) -> None:
         shutil.rmtree(checkpoint, ignore_errors=True)
     run = lrnn_core.train(
         find_task(job.task, job.paths), find_model(job.model, job.paths), preset=job.preset, seed=job.seed,
-        device=job.device, checkpoint=checkpoint, checkpoint_seconds=checkpoint_seconds, **job.options,
+        device=job.device, start_from=job.start_from or None, log_file=folder / "log.csv",
+        tensorboard=folder / "tensorboard" if tensorboard else None, checkpoint=checkpoint,
+        checkpoint_seconds=checkpoint_seconds, **find_functions(job.options, job.paths),
     )  # fmt: skip
+    if "test_error" in run.record:
+        run.save(folder / "untested", overwrite=True)
+        raise RuntimeError(f"the test failed ({run.record['test_error']}); the model is in {folder / 'untested'}")
     if run.record["status"] != "finished" or not run.metrics:
         raise KeyboardInterrupt
     if run.record["settings"] != job.settings:
         raise ValueError("the preset changed while the sweep ran, or this machine has another version of lrnn")
+    if job.start_from and run.record["parent"]["weights"] not in job.sources:
+        raise ValueError(f"the run in {job.start_from} changed while the sweep ran")
     words = min(job.settings["test_words"], _VALIDATION_WORDS)
     _, run.record["validation_metrics"] = run.evaluate_on_test_lengths(words, "validation")
     run.save(folder, overwrite=True)
     (folder / FAILED).unlink(missing_ok=True)
-    shutil.rmtree(checkpoint, ignore_errors=True)
+    for leftover in (checkpoint, folder / "untested"):
+        shutil.rmtree(leftover, ignore_errors=True)
 
 
 def _end_with_parent() -> None:
@@ -104,7 +126,7 @@ def main() -> None:
         if outcome(folder):
             return
         try:
-            _train(job, folder, request["checkpoint_seconds"])
+            _train(job, folder, request["checkpoint_seconds"], request["tensorboard"])
         except Exception as error:
             status = "diverged" if isinstance(error, lrnn_core.Diverged) else "failed"
             failure = {"status": status, "error": str(error), "traceback": traceback.format_exc()}

@@ -1,4 +1,5 @@
 import math
+import signal
 import socket
 
 import numpy as np
@@ -98,6 +99,24 @@ def test_a_bad_file_is_named_with_its_cause(data, cause, texts, tmp_path):
 def test_bad_options(options, message, texts):
     with pytest.raises(ValueError, match=message):
         train(texts, "out", **options)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_writes_a_checkpoint_before_it_takes_its_course(number, texts):
+    previous = signal.signal(number, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            train(texts, "stopped", on_step=lambda step, _: step == 5 and signal.raise_signal(number))
+    finally:
+        signal.signal(number, previous)
+    assert lm.load(texts.parent / "stopped").record["cost"]["steps"] == 5
+    assert torch.equal(weights(train(texts, "stopped")), weights(train(texts, "whole")))
+
+
+def test_a_model_too_large_for_memory_is_refused_before_any_text_is_read(texts):
+    with pytest.raises(ValueError, match="GB of memory"):
+        train(texts, "out", width=8192, layers=256)
+    assert not (texts.parent / "out").exists()
 
 
 @pytest.mark.parametrize("options", [{}, {"model": "mamba", "precision": "bfloat16"}])

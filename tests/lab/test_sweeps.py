@@ -13,7 +13,7 @@ import lrnn_core
 from lrnn_lab.cli import main
 from lrnn_lab.report import records
 from lrnn_lab.sweeps import read_config, shipped_configs, sweep
-from lrnn_lab.sweeps.config import find_task
+from lrnn_lab.sweeps.imports import find_task
 from support import TINY, environment
 
 SMALL = "".join(f"{key} = {value}\n" for key, value in TINY.items() if key != "device")
