@@ -30,6 +30,18 @@ def set_state(device: torch.device, state: Tensor) -> None:
         torch.get_device_module(device).set_rng_state(state, device)
 
 
+def _first_state(device: torch.device, seed: int) -> Tensor:
+    """What `torch.manual_seed` would give this device's generator. That function would reseed every other one too."""
+    if device.type in ("cpu", "cuda"):
+        return torch.Generator(device).manual_seed(seed).get_state()
+    with _lock:
+        before = get_state(device)
+        torch.get_device_module(device).manual_seed(seed)
+        first = get_state(device)
+        set_state(device, before)
+    return first
+
+
 def _hand_over(device: torch.device, to: _States) -> None:
     if (holder := _holders.get(device, _callers)) is not to:
         holder[device] = get_state(device)
@@ -41,7 +53,7 @@ def _hand_over(device: torch.device, to: _States) -> None:
 def seeded(seed: int, device: str | torch.device = "cpu") -> Iterator[Turn]:
     """Gives `turn`. Inside `with turn():`, torch draws from this seed's stream, whatever other runs are doing."""
     devices = {torch.device("cpu"), torch.empty(0, device=device).device}  # "cuda" becomes "cuda:0"
-    own = {device: torch.Generator(device).manual_seed(int(seed)).get_state() for device in devices}
+    own = {device: _first_state(device, int(seed)) for device in devices}
 
     @contextlib.contextmanager
     def turn() -> Iterator[None]:

@@ -18,6 +18,7 @@ from lrnn_core.optimizers import make_optimizer
 from lrnn_core.planning import plan
 from lrnn_core.settings import Settings, build
 from lrnn_lab.lm import Config
+from pretend import on_device, pretend_device
 from support import TINY
 
 
@@ -230,3 +231,14 @@ def test_a_missing_tensorboard_is_named_before_training(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", None)
     with pytest.raises(ValueError, match="pip install tensorboard"):
         train("Z3", "diagonal", tensorboard=tmp_path, on_step=lambda *_: 1 / 0, **TINY)
+
+
+@pytest.mark.parametrize("options", [{}, {"optimizer": "muon", "mixed_lengths": True}, {"optimizer": torch.optim.SGD}])
+def test_all_of_it_runs_on_a_device(options, tmp_path):
+    options = TINY | {"device": "auto", "preset": "standard", "patience": 5, "validation_words": 2} | options
+    with pretend_device():
+        parent = train("arithmetic", "diagonal", parameters=5000, **options)
+        for _ in range(2):  # the second time from its checkpoint
+            run = train("arithmetic", "diagonal", start_from=parent, checkpoint=tmp_path, **options)
+        assert all(map(on_device, run.model.parameters()))
+    assert run.record["status"] == "finished"
