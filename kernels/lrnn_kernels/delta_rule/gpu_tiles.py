@@ -20,21 +20,36 @@ class Plan:
     backward_keys: dict[str, int]
 
 
+def _pieces(card: int, dtypes: set[torch.dtype]) -> tuple[int, int]:
+    """(fine, rough). A rough product need be no better than the result that it is rounded to."""
+    if card < 80:
+        return 0, 0
+    if torch.float32 in dtypes:
+        return 3, 3
+    return 2, 2 if torch.float16 in dtypes else 1
+
+
+def _walk(card: int, K: int, V: int) -> dict[str, int]:
+    """A strip of the state, and as many warps as have distinct work in it. One warp's tile is 16 rows by 8 columns."""
+    if card < 80:  # no tensor cores, so the compiler shares out single numbers
+        rows, warps = 16, max(2, K // 16)
+    elif card == 90 and min(K, V) >= 64:  # four warps multiply 64 rows together
+        rows, warps = 64, 4
+    elif K > min(V, 64):  # in a wide strip the compiler sets warps side by side, and a chunk has room for two
+        rows, warps = 16, 2
+    else:
+        rows = min(V, max(K, 32))
+        warps = rows // 16
+    return {"BK": K, "BV": rows, "warps": warps, "stages": 1}
+
+
 def plan(card: int, K: int, V: int, dtypes: set[torch.dtype]) -> Plan:
     """`card` is a compute capability, such as 90, and `dtypes` are those of q, k and v."""
-    K, V = padded(K), padded(V)
-    if card < 80:
-        fine, rough = 0, 0
-    elif torch.float32 in dtypes:
-        fine, rough = 3, 3
-    else:
-        fine, rough = 2, 2 if torch.float16 in dtypes else 1
-    storage = torch.bfloat16 if rough == 1 else torch.float32
+    K, V, (fine, rough) = padded(K), padded(V), _pieces(card, dtypes)
+    storage, walk = torch.bfloat16 if rough == 1 else torch.float32, _walk(card, K, V)
     if card == 90 and rough == 1 and min(K, V) >= 64:
-        walk = {"BK": K, "BV": 64, "warps": 4, "stages": 2}
+        walk |= {"stages": 2}
         keys = {"BK": 64, "BV": 64, "warps": 4, "stages": 2}
         return Plan(64, fine, rough, storage, {"BK": K, "warps": 4}, walk, walk, keys)
-    rows = min(V, 64 if K > 32 else 32)
-    walk = {"BK": K, "BV": rows, "warps": rows // 16, "stages": 1}
     keys = {"BK": min(K, 32), "BV": 16, "warps": 1, "stages": 1}
     return Plan(16, fine, rough, storage, {"BK": min(K, 32), "warps": 1}, walk, walk, keys)
