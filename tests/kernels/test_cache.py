@@ -17,6 +17,13 @@ from cached_helper import factor
 
 def scale(task, scratch, x):
     x[task] = x[task] * factor()
+
+def scaling(by):
+    def kernel(task, scratch, x):
+        x[task] = x[task] * by
+    return kernel
+
+double, triple = scaling(2), scaling(3)
 """
 HELPER = """
 from lrnn_kernels.native.launch import inline
@@ -38,11 +45,11 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(cache, "_source", Path.read_bytes)
     monkeypatch.setattr(cache, "user_cache_dir", lambda *_: tmp_path / "home")
 
-    def once(dtype=torch.float32):
+    def once(dtype=torch.float32, kernel="scale"):
         for name, value in {"CACHE_DIR": "", "DEBUG_CACHE": 1}.items():
             monkeypatch.setattr(numba.config, name, value)
         x = torch.ones(4, dtype=dtype)
-        launch.launch(importlib.import_module("cached_kernel").scale, x, tasks=4, cost=1)
+        launch.launch(getattr(importlib.import_module("cached_kernel"), kernel), x, tasks=4, cost=1)
         del sys.modules["cached_kernel"], sys.modules["cached_helper"]
         return x.tolist(), "data loaded" in capsys.readouterr().out
 
@@ -82,6 +89,12 @@ def test_another_dtypes_code_is_never_run(run, tmp_path):
     (double,) = set(tmp_path.rglob("*.nbc")) - {single}
     double.write_bytes(single.read_bytes())
     assert run(torch.float64) == ([2] * 4, False)
+
+
+def test_kernels_from_one_factory_are_kept_apart(run):
+    assert [run(kernel=name) for name in ("double", "triple", "double")] == [
+        ([2] * 4, False), ([3] * 4, False), ([2] * 4, True),
+    ]  # fmt: skip
 
 
 def test_a_full_disk_leaves_nothing_behind(run, tmp_path, monkeypatch):

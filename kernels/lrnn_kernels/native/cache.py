@@ -92,7 +92,9 @@ class KernelCache(caching.NullCache):
         """Where the kernel may be, best first. The name leaves out the source, so an edit replaces the old file."""
         source = Path(inspect.getfile(self.function)).absolute()
         machine = codegen.magic_tuple(), sys.implementation.cache_tag
-        name = f"{source.stem}.{self.function.__name__}.{_digest(str(sig), machine).hex()[:32]}.nbc"
+        captured = serialize.dumps([cell.cell_contents for cell in self.function.__closure__ or ()])
+        variant = _digest(self.function.__qualname__, captured, str(sig), machine).hex()[:32]
+        name = f"{source.stem}.{self.function.__name__}.{variant}.nbc"
         apart = f"{source.parent.name}_{_digest(str(source.parent)).hex()[:16]}"
         chosen = [Path(numba.config.CACHE_DIR, apart)] if numba.config.CACHE_DIR else []
         folders = [*(chosen or [source.parent / "__pycache__"]), Path(user_cache_dir("lrnn", False), apart)]
@@ -100,5 +102,5 @@ class KernelCache(caching.NullCache):
 
     def _seal(self, path: Path, content: bytes) -> bytes:
         versions = numba.__version__, llvmlite.__version__
-        key = _digest(path.name, self.function.__qualname__, versions, _sources(self.function))
+        key = _digest(path.name, versions, _sources(self.function))
         return hashlib.sha256(key + content).digest()
