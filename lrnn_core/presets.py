@@ -65,7 +65,8 @@ _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     "brackets": {key: _PAPER_ARITHMETIC[key] for key in _PROBLEM} | {"min_length": 3},
     # Many small heads find a group that a few large ones miss: each is a separate try.
     "group": {key: _PAPER_GROUP[key] for key in (*_PROBLEM[1:], "test_words")}
-    | {"labels": "all", "heads": 12, "head_size": 6, "convolution": 0, "weight_decay": 0.01, "steps": 10_000},
+    | {"labels": "all", "steps": 10_000, "weight_decay": 0.01}
+    | {"width": 72, "heads": 12, "head_size": 6, "convolution": 0},
     "general": {"labels": "all", "max_length": 40, "test_min_length": 40, "test_max_length": 256, "steps": 4000},
 }
 

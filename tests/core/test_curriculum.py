@@ -109,6 +109,14 @@ def test_standard_is_the_papers_problem_on_one_budget(name):
         assert plans[0][key] == paper[key]
 
 
+@pytest.mark.parametrize("name", ["parity", "arithmetic", "arithmetic-brackets", "S3", "tomita4"])
+@pytest.mark.parametrize("model", LAYERS)
+def test_every_family_accepts_the_sizes_of_standard(name, model):
+    task = make_task(name)
+    settings = plan(task, model, "standard", {})
+    assert len(build(task, model, settings).layers) == settings.layers
+
+
 def test_standard_goes_by_a_tasks_kind_and_not_its_name():
     class Sums(Arithmetic):
         name = "parity"
