@@ -43,5 +43,6 @@ parts:
       - file: book/manual/sweeps
       - file: book/manual/language
       - file: book/manual/operators
+      - file: book/manual/gpu
       - file: book/manual/api
       - file: book/manual/extending

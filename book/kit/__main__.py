@@ -82,7 +82,7 @@ def _for_students(folder: Path, scratch: Path, platform: str | None, version: st
     needs = (
         f"You need Python {version} on {platform}, and no network."
         if platform
-        else "You need Python 3.11 or newer, and a network."
+        else "You need Python 3.11 to 3.14, and a network."
     )
     start = _START.format(
         decks="".join(links), needs=html.escape(needs), wheel=wheels.build(ROOT, folder).name,
