@@ -1,5 +1,6 @@
 """Every chapter runs on a pretend second device, and says truly whether it uses one."""
 
+import contextlib
 import functools
 import linecache
 import sys
@@ -33,11 +34,32 @@ def click_once(**controls):
     return click
 
 
+def as_if_it_had_learned(train):
+    """Give a run the shipped weights and scores, if some fit it: cells about the runs that learned need one."""
+
+    def trained(task, model, **options):
+        run = train(task, model, **options)
+        with contextlib.suppress(ValueError):  # none ships
+            shipped = lrnn_core.pretrained(run.record["task"], run.record["model"], run.eigenvalues)
+            if all(
+                shipped.record["settings"][key] == run.record["settings"][key] for key in ("width", "layers", "layer")
+            ):
+                run.model.load_state_dict(shipped.model.state_dict())
+                run.record["metrics"] = shipped.metrics
+        return run
+
+    return trained
+
+
 @pytest.fixture(autouse=True)
 def hurried(monkeypatch, tmp_path):
-    """Training stops after two steps. So claims may miss, and `train_live` goes on with the shipped checkpoints."""
+    """Training takes two steps, and scoring two words. So claims may miss, which is no error here."""
     brief = {"steps": 2, "batch_size": 4, "validation_words": 1, "progress": False}
-    monkeypatch.setattr(lrnn_core, "train", overriding(lrnn_core.train, **brief, test_words=2))
+    monkeypatch.setattr(lrnn_core, "train", as_if_it_had_learned(overriding(lrnn_core.train, **brief, test_words=2)))
+    evaluate = lrnn_core.Run.evaluate
+    monkeypatch.setattr(
+        lrnn_core.Run, "evaluate", lambda run, length=256, words=2, **more: evaluate(run, length, min(words, 2), **more)
+    )
     monkeypatch.setattr(lm, "train", overriding(lm.train, **brief))
     monkeypatch.setattr(repair, "repair", overriding(repair.repair, steps=2))
     monkeypatch.setattr(additive, "fit_parts", overriding(additive.fit_parts, steps=2))
