@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from .tracing import refuse_proxy
+
 RANGES = {"[0,1]": 0.0, "[-1,1]": -1.0}
 _REAL = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _COMPLEX = (torch.complex64, torch.complex128)
@@ -23,6 +25,11 @@ def eigenvalue_range(text: str) -> str:
     return name
 
 
+def widened(dtype: torch.dtype) -> torch.dtype:
+    """float32 in place of half precision. `torch.promote_types` would stay in a graph that torch 2.6 cannot reload."""
+    return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+
+
 def check(
     operator: str, arguments: list[tuple[str, Tensor | None, str]], allow_complex: bool = False
 ) -> dict[str, int]:
@@ -34,6 +41,7 @@ def check(
             continue
         name, labels = name.removesuffix("?"), axes.split()
         if not isinstance(tensor, Tensor):
+            refuse_proxy(tensor)
             raise TypeError(f"{operator}: {name} must be a tensor, not {type(tensor).__name__}")
         assert first is not None
         if tensor.dtype not in (_REAL + _COMPLEX if allow_complex else _REAL) or tensor.layout != torch.strided:
@@ -62,6 +70,6 @@ def check(
 def check_scale(operator: str, scale: float | None, K: int) -> float:
     if scale is None:
         return float(max(K, 1)) ** -0.5
-    if not isinstance(scale, int | float) or not -math.inf < scale < math.inf:
+    if not isinstance(scale, (int, float)) or not -math.inf < scale < math.inf:
         raise TypeError(f"{operator}: scale must be a finite Python number, not {scale!r}")
     return float(scale)

@@ -8,12 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from .tracing import transform
+
 CHUNK = 32
 
 
 def chunk_size(steps: int) -> int:
     """A power of two."""
-    return min(CHUNK, 1 << (steps - 1).bit_length())
+    return min(CHUNK, 1 << (int(steps) - 1).bit_length())
 
 
 def split(x: Tensor, size: int, fill: float = 0.0) -> Tensor:
@@ -41,7 +43,7 @@ def decayed_scores(x: Tensor, y: Tensor, decay: Tensor) -> tuple[Tensor, Tensor,
         scores[t, s] = sum_i x[t, i] y[s, i] prod_{s < j <= t} decay[j, i] for s <= t, and zero above the diagonal;
         prefix[t] = prod_{j <= t} decay[j]; suffix[s] = prod_{j > s} decay[j].
     """
-    C = decay.shape[-2]
+    C = int(decay.shape[-2])
     scores = (x * y).sum(-1)[..., None, None]  # [..., blocks, size, size]
     prefix, suffix = decay, torch.ones_like(decay)
     for level in range(C.bit_length() - 1):
@@ -64,9 +66,9 @@ def in_segments(
     Autograd would otherwise keep a state for every chunk. Each input's length must be a multiple of the first's.
     """
     assert inputs[0] is not None
-    T = inputs[0].shape[1]
+    T = int(inputs[0].shape[1])
     length = shortest * max(1, int((T / shortest) ** 0.5 / 4))
-    if length >= T:
+    if length >= T or transform():  # recomputing needs hooks, which torch.func forbids
         return run(*inputs, state)
     pieces: list[Any] = [None if x is None else x.split(length * (x.shape[1] // T), dim=1) for x in inputs]
     outputs = []

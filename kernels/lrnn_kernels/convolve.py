@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .dispatch import obstacle
+from .dispatch import PLAIN, obstacle
+from .tracing import is_batched, is_eager
 
 
 def taps(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -19,10 +20,11 @@ def taps(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return y
 
 
-def silu_taps(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """SiLU of `taps`."""
+def silu_taps(x: Tensor, weight: Tensor, bias: Tensor | None, backend: str = "auto") -> Tensor:
+    """SiLU of `taps`. Fused where it can be, unless `backend` is plain."""
     fusable = (
-        not torch.compiler.is_compiling()
+        backend not in PLAIN
+        and is_eager(x, weight, bias)
         and all((z.dtype, z.device) == (torch.float32, x.device) for z in (x, weight, bias) if z is not None)
         and (x.ndim, weight.ndim) == (3, 2)
         and x.shape[2:] == weight.shape[1:] == (weight.shape[1:] if bias is None else bias.shape)
@@ -49,6 +51,8 @@ class _SiluTaps(torch.autograd.Function):
         from .native import taps as kernels
 
         x, weight, bias = ctx.saved_tensors
-        if torch.is_grad_enabled():  # a second derivative is wanted
+        if (
+            torch.is_grad_enabled() or not is_eager(dy) or is_batched(dy)
+        ):  # the kernel gives plain first derivatives only
             return torch.func.vjp(lambda *inputs: F.silu(taps(*inputs)), x, weight, bias)[1](dy)
         return kernels.backward(x, weight, bias, dy.contiguous())

@@ -10,11 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import tracing
+from .checks import widened
 from .delta_rule import parallel as delta_rule_parallel
 from .delta_rule import reference as delta_rule_reference
 from .dplr import parallel as dplr_parallel
 from .dplr import reference as dplr_reference
-from .fused import Fused, takes_absent_states
+from .fused import apply_fused, takes_absent_states
 from .scan import parallel as scan_parallel
 from .scan import reference as scan_reference
 from .selective_scan import parallel as selective_scan_parallel
@@ -31,6 +33,7 @@ _PLAIN: dict[str, dict[str, Any]] = {
 }
 OPERATORS = tuple(_PLAIN)
 FUSED = {"cpu": "cpu", "triton-recurrent": "gpu", "triton-chunked": "gpu_chunked"}  # back end -> module
+PLAIN = ("reference", "torch")  # nothing but PyTorch's own operations
 RECURRENT_LIMIT, CHUNKED_LIMIT = 256, 128  # the largest heads whose tiles fit on every supported card
 
 
@@ -49,8 +52,13 @@ def _import_error(package: str) -> str | None:
 
 def obstacle(operator: str, backend: str, device: torch.device, dtype: torch.dtype, head: int) -> str | None:
     """Why a back end cannot run, and what would fix it; None if it can. `head` is the largest of K, V and N."""
+    transform = tracing.transform()
+    if backend == "torch" and transform == tracing.ONNX and operator in ("delta_rule", "dplr"):
+        return "it solves triangular systems, for which ONNX has no operator"
     if backend not in FUSED:
         return None
+    if transform:
+        return f"{transform} cannot see inside a fused kernel"
     if backend == "cpu":
         if device.type != "cpu":
             return f"it needs CPU tensors, and these are on {device}"
@@ -70,9 +78,12 @@ def obstacle(operator: str, backend: str, device: torch.device, dtype: torch.dty
     return f"its limit on head and state sizes is {limit}, and these inputs have {head}" if head > limit else None
 
 
+@tracing.constant
 def _choose(operator: str, backend: str, device: torch.device, dtype: torch.dtype, head: int, long: bool) -> str:
     if backend not in BACKENDS:
         raise ValueError(f"{operator}: unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
+    if dtype.is_complex and tracing.transform() == tracing.ONNX:
+        raise BackendUnavailable(f"{operator}: ONNX has no complex arithmetic; use torch.export.export")
     # With small heads or few steps there is too little in a chunk to feed the tensor cores.
     triton = ["triton-chunked", "triton-recurrent"] if long and head > 32 else ["triton-recurrent"]
     if backend == "auto":
@@ -83,17 +94,13 @@ def _choose(operator: str, backend: str, device: torch.device, dtype: torch.dtyp
                 name == "cpu" or trusted(operator, name, device, head)
             ):
                 return name
-        return "torch"
+        return "reference" if obstacle(operator, "torch", device, dtype, head) else "torch"
     for name in triton if backend == "triton" else [backend]:
         if not (reason := obstacle(operator, name, device, dtype, head)):
             return name
     raise BackendUnavailable(
         f"{operator}: backend {backend!r} cannot run: {reason}. backend='auto' picks one that can."
     )
-
-
-# What torch.compiler.assume_constant_result does. Calling that would import the compiler, and Triton with it.
-_choose._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def run(
@@ -108,10 +115,13 @@ def run(
     """Run an operator on checked inputs, of which the last is the initial state or None."""
     first = inputs[0]
     assert first is not None
-    dtype = torch.promote_types(output_dtype, torch.float32)
+    dtype = widened(output_dtype)
     # Under torch.compile sizes may be symbols. Indexing and branching turn them into the constants that _choose needs.
     head = max([index(size) for size in state_shape[2:]] or [1])
-    long = True if output_shape[1] >= 64 else False  # noqa: SIM210
+    # Comparing a symbolic length confines it. So only Triton's choice does, and a length left free counts as long.
+    T, long = output_shape[1], False
+    if (first.is_cuda or backend == "triton") and head > 32 and (tracing.is_free(T) or T >= 64):
+        long = True
     chosen = _choose(operator, backend, first.device, dtype, head, long)
     empty = 0 in state_shape or 0 in output_shape
     tensors: list[Any] = list(inputs)
@@ -126,8 +136,9 @@ def run(
         output, state = tensors[-1].new_zeros(output_shape) + nothing, tensors[-1] + nothing
     elif chosen in FUSED:
         tensors = [None if x is None else x.contiguous() for x in tensors]
-        output, state = Fused.apply(f"{operator}.{FUSED[chosen]}", options, *tensors)
+        output, state = apply_fused(f"{operator}.{FUSED[chosen]}", tensors, options)
     else:
+        tensors[0] = tracing.before_loop(tensors[0], "fix the length, or use torch.export with backend='auto'")
         with contextlib.nullcontext() if first.is_meta else torch.autocast(first.device.type, enabled=False):
             output, state = _PLAIN[operator][chosen](*tensors, *options)
     return output.to(output_dtype), state

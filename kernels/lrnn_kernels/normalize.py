@@ -8,19 +8,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import obstacle
+from .checks import widened
+from .dispatch import PLAIN, obstacle
+from .tracing import is_batched, is_eager
 
 
 def plain(x: Tensor, weight: Tensor | None, share: float, eps: float) -> Tensor:
-    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    wide = x.to(widened(x.dtype))
     y = wide * torch.rsqrt(share * (wide * wide).sum(-1, keepdim=True) + eps)
     return (y if weight is None else y * weight).to(x.dtype)
 
 
-def normalize(x: Tensor, weight: Tensor | None, share: float, eps: float) -> Tensor:
-    """weight * x / sqrt(share * sum(x^2) + eps), along the last axis."""
+def normalize(x: Tensor, weight: Tensor | None, share: float, eps: float, backend: str = "auto") -> Tensor:
+    """weight * x / sqrt(share * sum(x^2) + eps), along the last axis; fused, unless `backend` is plain."""
     fusable = (
-        not torch.compiler.is_compiling()
+        backend not in PLAIN
+        and is_eager(x, weight)
         and x.dtype == torch.float32
         and x.ndim > 0
         and x.numel() > 0
@@ -46,7 +49,9 @@ class _Normalize(torch.autograd.Function):
         from .native import rows
 
         x, weight = ctx.saved_tensors
-        if torch.is_grad_enabled():  # a second derivative is wanted
+        if (
+            torch.is_grad_enabled() or not is_eager(dy) or is_batched(dy)
+        ):  # the kernel gives plain first derivatives only
             inputs = (x,) if weight is None else (x, weight)
             _, pullback = torch.func.vjp(lambda x, w=None: plain(x, w, *ctx.options), *inputs)[:2]
             return (*pullback(dy), None, None, None)[:4]

@@ -14,8 +14,10 @@ from torch import Tensor
 
 from .checks import RANGES, check, check_scale, eigenvalue_range
 from .dispatch import run
+from .tracing import not_scriptable
 
 
+@not_scriptable
 def scan(a: Tensor, b: Tensor, *, initial_state: Tensor | None = None, backend: str = "auto") -> tuple[Tensor, Tensor]:
     """h_t = a_t * h_{t-1} + b_t, element by element, real or complex.
 
@@ -35,10 +37,11 @@ def scan(a: Tensor, b: Tensor, *, initial_state: Tensor | None = None, backend: 
     n = check(
         "scan", [("a", a, "B T D"), ("b", b, "B T D"), ("initial_state?", initial_state, "B D")], allow_complex=True
     )
-    dtype = functools.reduce(torch.promote_types, [x.dtype for x in (a, b, initial_state) if x is not None])
+    dtype = functools.reduce(torch.promote_types, {x.dtype for x in (a, b, initial_state) if x is not None})
     return run("scan", backend, [a, b, initial_state], [], (n["B"], n["D"]), (n["B"], n["T"], n["D"]), dtype)
 
 
+@not_scriptable
 def delta_rule(
     q: Tensor,
     k: Tensor,
@@ -72,6 +75,8 @@ def delta_rule(
     >>> delta_rule(one, one, 0 * one, 2 * one[..., 0], initial_state=one[:, :1])[0].flatten()
     tensor([-1.,  1., -1.])
     """
+    if torch.jit.is_tracing():  # where a size is a tensor
+        num_householder = int(num_householder)
     if not isinstance(num_householder, int) or num_householder < 1:
         raise ValueError(f"delta_rule: num_householder must be a whole number of at least 1, not {num_householder!r}")
     steps = "T" if num_householder == 1 else "T*num_householder"
@@ -97,6 +102,7 @@ def delta_rule(
     )
 
 
+@not_scriptable
 def selective_scan(
     x: Tensor,
     delta: Tensor,
@@ -140,6 +146,7 @@ def selective_scan(
     return run("selective_scan", backend, inputs, options, (n["B"], n["D"], n["N"]), (n["B"], n["T"], n["D"]), x.dtype)
 
 
+@not_scriptable
 def dplr(
     q: Tensor,
     k: Tensor,

@@ -6,7 +6,7 @@ Sizes: B sequences, T tokens, H heads. A layer maps [B, T, width] to [B, T, widt
 
 from torch import nn
 
-from .base import LinearRecurrence
+from .base import LinearRecurrence, set_backend
 from .complex_diagonal import ComplexDiagonal
 from .deltanet import DeltaNet, DeltaProduct
 from .diagonal import Diagonal
@@ -39,5 +39,5 @@ LAYERS: dict[str, type[nn.Module]] = {
 
 __all__ = [
     "GLA", "LAYERS", "LSTM", "MLSTM", "RWKV7", "SLSTM", "Attention", "ComplexDiagonal", "DeltaNet", "DeltaProduct",
-    "Diagonal", "FullMatrix", "GatedDeltaNet", "LinearRecurrence", "Mamba", "Network",
+    "Diagonal", "FullMatrix", "GatedDeltaNet", "LinearRecurrence", "Mamba", "Network", "set_backend",
 ]  # fmt: skip

@@ -1,26 +1,57 @@
-"""What the linear layers have in common."""
+"""What the layers have in common."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from lrnn_kernels import tracing
 from lrnn_kernels.convolve import silu_taps, taps
 
+from ..names import choose
+from ..ops import BACKENDS
 
-class LinearRecurrence(nn.Module, ABC):
-    """A layer whose heads each follow H_t = A(x_t) H_{t-1} + B(x_t), from H_0 = 0.
+Model = TypeVar("Model", bound=nn.Module)
 
-    `step` is the fast path. `transitions` and `readout` spell the same layer out as dense matrices, for study.
+
+def set_backend(model: Model, backend: str) -> Model:
+    """Set the `backend` of every part of `model` that has one, and return the model.
+
+    With "torch" or "reference" it then runs no fused kernel, in its norms and convolutions either.
     """
+    backend = choose("backend", backend, BACKENDS)
+    parts: list[Any] = list(model.modules())
+    for part in parts:
+        if vars(part).get("backend") in BACKENDS:
+            part.backend = backend
+    return model
+
+
+@tracing.not_scriptable
+class Layer(nn.Module, ABC):
+    """Maps [B, T, width] to [B, T, width], whole or in pieces. Assigning to its `backend` sets its parts' too."""
 
     def forward(self, x: Tensor) -> Tensor:
+        tracing.refuse_proxy(x)
         return self.step(x)[0]
 
     @abstractmethod
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         """Continue from `state`, which is not modified, over a piece of any length."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "backend" and value in BACKENDS:
+            for part in self.children():
+                set_backend(part, value)
+
+
+class LinearRecurrence(Layer):
+    """A layer whose heads each follow H_t = A(x_t) H_{t-1} + B(x_t), from H_0 = 0.
+
+    `step` is the fast path. `transitions` and `readout` spell the same layer out as dense matrices, for study.
+    """
 
     @abstractmethod
     def transitions(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,12 +70,14 @@ def unit_gate(logits: Tensor, saturating: bool) -> Tensor:
 class ShortConvolution(nn.Module):
     """A causal convolution of each channel over the last `size` tokens. Its state is the inputs it still needs."""
 
-    def __init__(self, channels: int, size: int, bias: bool = False) -> None:
+    def __init__(self, channels: int, size: int, bias: bool = False, *, backend: str = "auto") -> None:
         super().__init__()
+        self.backend = backend
         self.weight = nn.Parameter(torch.empty(size, channels).uniform_(-1, 1) / size**0.5)
         self.bias = nn.Parameter(torch.zeros(channels)) if bias else None
 
     def forward(self, x: Tensor, history: Tensor | None = None, *, silu: bool = False) -> tuple[Tensor, Tensor]:
         (B, T, channels), size = x.shape, len(self.weight)
         padded = torch.cat([x.new_zeros(B, size - 1, channels) if history is None else history, x], dim=1)
-        return (silu_taps if silu else taps)(padded, self.weight, self.bias), padded[:, T:].clone()
+        y = silu_taps(padded, self.weight, self.bias, self.backend) if silu else taps(padded, self.weight, self.bias)
+        return y, padded[:, T:].clone()

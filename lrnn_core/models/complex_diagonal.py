@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from lrnn_kernels.checks import widened
+
 from .. import ops
 from .base import LinearRecurrence, unit_gate
 
@@ -22,7 +24,7 @@ class ComplexDiagonal(LinearRecurrence):
         nn.init.constant_(self.to_radius.bias, 2.0)  # start with a memory of several tokens
 
     def coefficients(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        dtype = torch.promote_types(x.dtype, torch.float32)  # there is no complex bfloat16
+        dtype = widened(x.dtype)  # there is no complex bfloat16
         radius, angle = unit_gate(self.to_radius(x).to(dtype), self.saturating), self.to_angle(x).to(dtype)
         a = torch.complex(radius * angle.cos(), radius * angle.sin())
         return a, torch.view_as_complex(self.to_b(x).to(dtype).unflatten(-1, (-1, 2)))

@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lrnn_kernels.checks import widened
+
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution, unit_gate
 from .mamba import step_size_bias
@@ -53,13 +55,15 @@ class DeltaProduct(LinearRecurrence):
         self.shape = (factors, heads, head_size)
         sizes = [heads * head_size * count for count in (1, factors, factors)]
         self.to_qkv = nn.ModuleList(nn.Linear(width, size, bias=False) for size in sizes)
-        self.convolutions = nn.ModuleList(ShortConvolution(size, convolution) for size in sizes if convolution)
+        self.convolutions = nn.ModuleList(
+            ShortConvolution(size, convolution, backend=backend) for size in sizes if convolution
+        )
         self.to_beta = nn.Linear(width, factors * heads)
         self.to_step = nn.Linear(width, heads) if gated else None
         if self.to_step is not None:
             self.to_step.bias = nn.Parameter(step_size_bias(heads))
             self.log_rate = nn.Parameter(torch.empty(heads).uniform_(1, 16).log())
-        self.norm = RMSNorm(head_size)
+        self.norm = RMSNorm(head_size, backend=backend)
         self.out = nn.Linear(heads * head_size, width, bias=False)
 
     def factors(self, x: Tensor) -> Factors:
@@ -70,9 +74,9 @@ class DeltaProduct(LinearRecurrence):
         qkv, histories = [project(x) for project in self.to_qkv], list(histories or [None] * 3)
         for i, convolution in enumerate(self.convolutions):
             qkv[i], histories[i] = convolution(qkv[i], histories[i], silu=True)
-        dtype = torch.promote_types(x.dtype, torch.float32)  # in bfloat16 a reflection is off -1 by up to 1%
-        q = unit_length(qkv[0].unflatten(-1, self.shape[1:]).to(dtype))
-        k = unit_length(qkv[1].unflatten(-1, self.shape).to(dtype))
+        dtype = widened(x.dtype)  # in bfloat16 a reflection is off -1 by up to 1%
+        q = unit_length(qkv[0].unflatten(-1, self.shape[1:]).to(dtype), self.backend)
+        k = unit_length(qkv[1].unflatten(-1, self.shape).to(dtype), self.backend)
         s = unit_gate(self.to_beta(x).unflatten(-1, self.shape[:2]).to(dtype), self.saturating)
         beta = 2 * s if self.eigenvalues == "[-1,1]" else s
         decay = None if self.to_step is None else torch.exp(-self.log_rate.exp() * F.softplus(self.to_step(x)))

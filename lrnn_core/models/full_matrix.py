@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from lrnn_kernels.tracing import before_loop
+
 from .base import LinearRecurrence
 
 
@@ -21,8 +23,8 @@ class FullMatrix(LinearRecurrence):
         return torch.eye(self.size).to(x) + change
 
     def step(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        states = [torch.eye(self.size).to(x).expand(len(x), -1, -1) if state is None else state]
-        for A in self._A(x).unbind(1):
+        states = [torch.eye(self.size).to(x).expand(x.shape[0], -1, -1) if state is None else state]
+        for A in self._A(before_loop(x)).unbind(1):
             states.append(A @ states[-1])
         return self.readout(x, torch.stack(states, dim=1)[:, 1:]), states[-1]
 

@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lrnn_kernels.checks import widened
+
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution
 from .norms import RMSNorm
@@ -31,16 +33,16 @@ class GLA(LinearRecurrence):
         self.eigenvalues, self.backend, self.temperature = ops.eigenvalue_range(eigenvalues), backend, temperature
         self.shape, inner = (heads, head_size), heads * head_size
         self.to_qkv, self.to_gate = nn.Linear(width, 3 * inner, bias=False), nn.Linear(width, inner, bias=False)
-        self.convolution = ShortConvolution(3 * inner, convolution) if convolution else None
+        self.convolution = ShortConvolution(3 * inner, convolution, backend=backend) if convolution else None
         self.to_decay = nn.Sequential(nn.Linear(width, _GATE_RANK, bias=False), nn.Linear(_GATE_RANK, inner))
-        self.norm, self.out = RMSNorm(head_size), nn.Linear(inner, width, bias=False)
+        self.norm, self.out = RMSNorm(head_size, backend=backend), nn.Linear(inner, width, bias=False)
 
     def _select(self, x: Tensor, history: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor, Any]:
         qkv = self.to_qkv(x)
         if self.convolution is not None:
             qkv, history = self.convolution(qkv, history, silu=True)
         q, k, v = qkv.unflatten(-1, (3, *self.shape)).unbind(2)
-        logits = self.to_decay(x).to(torch.promote_types(x.dtype, torch.float32))
+        logits = self.to_decay(x).to(widened(x.dtype))
         s = (F.logsigmoid(logits) / self.temperature).exp().unflatten(-1, self.shape)
         return q, k, v, 2 * s - 1 if self.eigenvalues == "[-1,1]" else s, history
 

@@ -2,21 +2,36 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
+from lrnn_kernels import tracing
 
-class LSTM(nn.Module):
+from .base import Layer
+
+
+class LSTM(Layer):
     no_range = "it is not linear in its state"
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.cell, self.out = nn.LSTM(width, width, batch_first=True), nn.Linear(width, width, bias=False)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.step(x)[0]
-
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         if x.shape[1] == 0:
             return x, state
-        h, state = self.cell(x, state)
+        x = tracing.before_loop(x)  # torch.export unrolls its LSTM
+        transformed = tracing.transform() in (tracing.FUNC, tracing.FORWARD_MODE)
+        h, state = self._loop(x, state) if transformed else self.cell(x, state)
         return self.out(h), state
+
+    def _loop(self, x: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """`self.cell` in plain operations: torch's fused LSTM has no rule for vmap or forward-mode derivatives."""
+        from_input, from_state, *biases = self.cell.parameters()
+        (h, c), outputs = state or [x.new_zeros(1, x.shape[0], x.shape[2])] * 2, []  # each [1, B, width]
+        for inputs in (x @ from_input.T + sum(biases)).unbind(1):
+            i, f, z, o = (inputs + h @ from_state.T).chunk(4, dim=-1)
+            c = f.sigmoid() * c + i.sigmoid() * z.tanh()
+            h = o.sigmoid() * c.tanh()
+            outputs.append(h[0])
+        return torch.stack(outputs, dim=1), (h, c)

@@ -34,7 +34,7 @@ class Mamba(LinearRecurrence):
         inner, rank = expand * width, math.ceil(width / 16)
         self.sizes = [rank, states, states]
         self.to_u, self.to_gate = nn.Linear(width, inner, bias=False), nn.Linear(width, inner, bias=False)
-        self.convolution = ShortConvolution(inner, convolution, bias=True) if convolution else None
+        self.convolution = ShortConvolution(inner, convolution, bias=True, backend=backend) if convolution else None
         self.select = nn.Linear(inner, sum(self.sizes), bias=False)
         self.to_delta = nn.Linear(rank, inner)
         self.to_delta.bias = nn.Parameter(step_size_bias(inner))

@@ -4,15 +4,26 @@ A further column of the state sums the keys, and the output is divided by its ma
 is smaller. So a signed f, under which that sum can pass through zero, never divides by zero.
 """
 
+import itertools
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lrnn_kernels import tracing
+from lrnn_kernels.checks import widened
+
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution
 from .norms import HeadNorm
+
+
+def _running_max(x: Tensor) -> Tensor:
+    """Along time, for x [B, T, H, 1]."""
+    if tracing.transform() == tracing.ONNX:  # which has no cummax
+        return torch.stack(list(itertools.accumulate(x.unbind(1), torch.maximum)), dim=1)
+    return x.cummax(1).values
 
 
 class MLSTM(LinearRecurrence):
@@ -31,18 +42,18 @@ class MLSTM(LinearRecurrence):
         super().__init__()
         self.eigenvalues, self.backend, self.shape = ops.eigenvalue_range(eigenvalues), backend, (heads, head_size)
         inner = heads * head_size
-        self.convolution = ShortConvolution(width, convolution, bias=True) if convolution else None
+        self.convolution = ShortConvolution(width, convolution, bias=True, backend=backend) if convolution else None
         self.to_q, self.to_k, self.to_v, self.to_gate = (nn.Linear(width, inner, bias=False) for _ in range(4))
         self.to_i, self.to_f = nn.Linear(width, heads), nn.Linear(width, heads)
         self.to_f.bias = nn.Parameter(torch.linspace(3, 6, heads))  # start by remembering
-        self.norm, self.out = HeadNorm(heads, head_size), nn.Linear(inner, width, bias=False)
+        self.norm, self.out = HeadNorm(heads, head_size, backend=backend), nn.Linear(inner, width, bias=False)
 
     def _select(self, x: Tensor, history: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Any]:
         mixed = x
         if self.convolution is not None:
             mixed, history = self.convolution(x, history, silu=True)
         q, k, v = (z.unflatten(-1, self.shape) for z in (self.to_q(mixed), self.to_k(mixed), self.to_v(x)))
-        dtype = torch.promote_types(x.dtype, torch.float32)
+        dtype = widened(x.dtype)
         i, s = self.to_i(x).to(dtype)[..., None], self.to_f(x).to(dtype).sigmoid()[..., None]
         return q, k, F.pad(v, (0, 1), value=1), i, 2 * s - 1 if self.eigenvalues == "[-1,1]" else s, history
 
@@ -51,13 +62,11 @@ class MLSTM(LinearRecurrence):
         return self.out(self.norm(h) * self.to_gate(x).sigmoid())
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        S, m, history = state or (None, x.new_zeros(len(x), 1, self.shape[0], 1), None)
+        S, m, history = state or (None, x.new_zeros(x.shape[0], 1, self.shape[0], 1), None)
         q, k, v, i, f, history = self._select(x, history)
-        with (
-            torch.no_grad()
-        ):  # The state is stored times exp(-m). Any m gives the same output; this one cannot overflow.
-            fade = f.abs().clamp(min=1e-20).log().cumsum(1)
-            m = torch.cat([m, (fade + torch.maximum((i - fade).cummax(1).values, m)).clamp(0)], dim=1)
+        # The state is stored times exp(-m). Any m gives the same output; this one cannot overflow.
+        fade = f.detach().abs().clamp(min=1e-20).log().cumsum(1)
+        m = torch.cat([m, (fade + torch.maximum(_running_max(i.detach() - fade), m)).clamp(0)], dim=1)
         decay = f * (m[:, :-1] - m[:, 1:]).exp()
         o, S = ops.dplr(q, k * (i - m[:, 1:]).exp(), v, decay=decay.expand_as(k), initial_state=S, backend=self.backend)
         return self._finish(x, o, (-m[:, 1:].clamp(max=80)).exp()), (S, m[:, -1:].clone(), history)

@@ -6,16 +6,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lrnn_kernels import tracing
+from lrnn_kernels.dispatch import PLAIN
+
 from .norms import RMSNorm
 
 
 def checked_ids(ids: Tensor, tokens: int) -> Tensor:
+    tracing.refuse_proxy(ids)
     if not isinstance(ids, Tensor) or ids.ndim != 2 or ids.is_floating_point() and ids.numel():
         raise ValueError("ids must be an integer tensor [batch, length], such as torch.tensor([task.encode(text)])")
-    # On a GPU the check would wait for the device at every step.
-    if ids.is_cpu and not torch.compiler.is_compiling() and ((ids < 0) | (ids >= tokens)).any():
+    # On a GPU the check would wait for the device at every step, and a graph cannot branch on values.
+    if ids.is_cpu and tracing.is_eager(ids) and ((ids < 0) | (ids >= tokens)).any():
         raise ValueError(f"token ids must lie between 0 and {tokens - 1}")
-    return ids
+    return tracing.pin_length(ids)
 
 
 class BadLayer(ValueError):
@@ -52,6 +56,7 @@ class Block(nn.Module):
         return x + self.mlp(x)
 
 
+@tracing.not_scriptable
 class Network(nn.Module):
     """Token ids [B, T] -> logits [B, T, classes]. It puts a start token of its own in front of each word."""
 
@@ -69,13 +74,17 @@ class Network(nn.Module):
         self.embedding = nn.Embedding(tokens + 1, width)
         self.blocks = nn.ModuleList(Block(make_layer(width), width, mlp_ratio) for _ in range(layers))
         self.head = nn.Sequential(RMSNorm(width), nn.Linear(width, classes))
+        if layers and all(getattr(layer, "backend", None) in PLAIN for layer in self.layers):
+            for norm in self.modules():  # the norms around plain layers are plain too
+                if isinstance(norm, RMSNorm) and norm.backend not in PLAIN:
+                    norm.backend = "torch"
 
     @property
     def layers(self) -> list[Any]:
         """The sequence layer of each block."""
         return [block.layer for block in self.blocks]
 
-    def forward(self, ids: Tensor, *, with_start: bool = False) -> Tensor:
+    def forward(self, ids: Tensor, with_start: bool = False) -> Tensor:
         """With `with_start`, the logits [B, 1 + T, classes] begin with the answer for the empty word."""
         x = self._embed(ids, start=True)
         for block in self.blocks:

@@ -6,30 +6,31 @@ from torch import Tensor, nn
 from lrnn_kernels.normalize import normalize
 
 
-def unit_length(x: Tensor) -> Tensor:
+def unit_length(x: Tensor, backend: str = "auto") -> Tensor:
     """x / |x|. The guard against zero is far below rounding, so a key's length, and with it a reflection, is exact."""
-    return normalize(x, None, 1.0, 1e-12)
+    return normalize(x, None, 1.0, 1e-12, backend)
 
 
 class RMSNorm(nn.Module):
     """`torch.nn.RMSNorm`, on a fused kernel where torch has none."""
 
-    def __init__(self, width: int, eps: float = 1e-6) -> None:
+    def __init__(self, width: int, eps: float = 1e-6, *, backend: str = "auto") -> None:
         super().__init__()
-        self.weight, self.eps = nn.Parameter(torch.ones(width)), eps
+        self.weight, self.eps, self.backend = nn.Parameter(torch.ones(width)), eps, backend
 
     def forward(self, x: Tensor) -> Tensor:
-        return normalize(x, self.weight, 1 / len(self.weight), self.eps)
+        return normalize(x, self.weight, 1 / len(self.weight), self.eps, self.backend)
 
 
 class HeadNorm(nn.Module):
     """Layer normalisation of each head on its own: [..., heads, size] -> [..., heads * size]."""
 
-    def __init__(self, heads: int, size: int, eps: float = 1e-6, bias: bool = False) -> None:
+    def __init__(self, heads: int, size: int, eps: float = 1e-6, bias: bool = False, *, backend: str = "auto") -> None:
         super().__init__()
-        self.weight, self.eps = nn.Parameter(torch.ones(heads * size)), eps
+        self.weight, self.eps, self.backend = nn.Parameter(torch.ones(heads * size)), eps, backend
         self.bias = nn.Parameter(torch.zeros(heads * size)) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        y = normalize(x - x.mean(-1, keepdim=True), None, 1 / x.shape[-1], self.eps).flatten(-2) * self.weight
+        centred = x - x.mean(-1, keepdim=True)
+        y = normalize(centred, None, 1 / int(x.shape[-1]), self.eps, self.backend).flatten(-2) * self.weight
         return y if self.bias is None else y + self.bias

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lrnn_kernels.checks import widened
+
 from .. import ops
 from .base import LinearRecurrence
 from .norms import HeadNorm, unit_length
@@ -35,18 +37,19 @@ class RWKV7(LinearRecurrence):
         self.to_w[2].bias = nn.Parameter(torch.linspace(-6.5, -1.5, head_size).repeat(heads))
         self.to_gate = _low_rank(width, 2 * rank, nn.Sigmoid(), inner, bias=False)
         self.kappa_scale, self.k_mix, self.bonus = (nn.Parameter(torch.full((inner,), x)) for x in (0.85, 1.0, 0.0))
-        self.norm, self.out = HeadNorm(heads, head_size, eps=64e-5, bias=True), nn.Linear(inner, width, bias=False)
+        self.norm = HeadNorm(heads, head_size, eps=64e-5, bias=True, backend=backend)
+        self.out = nn.Linear(inner, width, bias=False)
 
     def _select(self, x: Tensor, before: Tensor | None = None) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """The arguments of `dplr`, the output gate, and the last token."""
-        padded = torch.cat([x.new_zeros(len(x), 1, x.shape[2]) if before is None else before, x], dim=1)
-        change, dtype = padded[:, :-1] - x, torch.promote_types(x.dtype, torch.float32)
+        padded = torch.cat([x.new_zeros(x.shape[0], 1, x.shape[2]) if before is None else before, x], dim=1)
+        change, dtype = padded[:, :-1] - x, widened(x.dtype)
         maps = (self.to_r, self.to_w, self.to_k, self.to_v, self.to_a, self.to_gate)
         r, w, k, v, a, gate = (
             f(torch.addcmul(x, change, share)).to(dtype) for f, share in zip(maps, self.shift.chunk(6), strict=True)
         )
         w, a = torch.exp(-math.exp(-0.5) * w.sigmoid()), a.sigmoid()
-        kappa = unit_length((k * self.kappa_scale).unflatten(-1, self.shape))
+        kappa = unit_length((k * self.kappa_scale).unflatten(-1, self.shape), self.backend)
         r, w, k, v, a = (z.unflatten(-1, self.shape) for z in (r, w, k * (1 + (a - 1) * self.k_mix), v, a))
         chosen = {"q": r, "k": k, "v": v, "a": -self.removal * kappa, "b": a * kappa, "decay": w}
         return chosen, gate, padded[:, -1:].clone()

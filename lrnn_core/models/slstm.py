@@ -6,11 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .base import ShortConvolution
+from lrnn_kernels.tracing import before_loop
+
+from .base import Layer, ShortConvolution
 from .norms import HeadNorm
 
 
-class SLSTM(nn.Module):
+class SLSTM(Layer):
     """The convolution feeds only the input and forget gates. As in xLSTM, the heads share the width between them."""
 
     no_range = "it is not linear in its state"
@@ -28,12 +30,10 @@ class SLSTM(nn.Module):
         bias[:, 1] = torch.linspace(3, 6, size)  # start by remembering
         self.bias, self.norm = nn.Parameter(bias.flatten()), HeadNorm(heads, size)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.step(x)[0]
-
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         if x.shape[1] == 0:
             return x, state
+        x = before_loop(x)
         (heads, size, _), (cell, history), mixed = self.from_state.shape, state or (None, None), x
         if self.convolution is not None:
             mixed, history = self.convolution(x, history, silu=True)
@@ -42,7 +42,7 @@ class SLSTM(nn.Module):
             for source, weight in zip((mixed, x), self.from_input.chunk(2, dim=-1), strict=True)
         ]
         inputs = torch.cat(parts, dim=-1) + self.bias.view(heads, 1, -1)  # [T, H, B, 4 size]
-        zero = inputs.new_zeros(heads, len(x), size)
+        zero = inputs.new_zeros(heads, x.shape[0], size)
         (h, c, n, m), outputs = cell or (zero, zero, zero, zero - torch.inf), []
         for gates in inputs.unbind():
             i, f, z, o = torch.baddbmm(gates, h, self.from_state).chunk(4, dim=-1)

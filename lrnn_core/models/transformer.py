@@ -1,32 +1,37 @@
 """Causal softmax attention with rotary positions, as in Llama. A baseline: its state grows with the word."""
 
+import contextlib
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from lrnn_kernels import tracing
+from lrnn_kernels.checks import widened
+from lrnn_kernels.dispatch import PLAIN
+
+from .base import Layer
 
 
-class Attention(nn.Module):
+class Attention(Layer):
     no_range = "attention has no transition matrix"
 
     def __init__(self, width: int, *, heads: int = 4, head_size: int = 16) -> None:
         super().__init__()
         if head_size % 2:
             raise ValueError(f"rotary positions turn pairs of numbers, so head_size must be even, not {head_size}")
-        self.shape = (3, heads, head_size)
+        self.shape, self.backend = (3, heads, head_size), "auto"
         self.to_qkv = nn.Linear(width, 3 * heads * head_size, bias=False)
         self.out = nn.Linear(heads * head_size, width, bias=False)
 
     def _turned(self, x: Tensor, first: int) -> Tensor:
-        half, dtype = x.shape[-1] // 2, torch.promote_types(x.dtype, torch.float32)
+        half, dtype = x.shape[-1] // 2, widened(x.dtype)
         position, pair = (torch.arange(count, dtype=dtype, device=x.device) for count in (x.shape[-2], half))
         angle = (first + position)[:, None] * 10_000 ** (-pair / half)
         (a, b), cos, sin = x.split(half, dim=-1), angle.cos(), angle.sin()
         return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1).to(x.dtype)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.step(x)[0]
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         q, k, v = self.to_qkv(x).unflatten(-1, self.shape).permute(2, 0, 3, 1, 4)  # each [B, H, T, K]
@@ -35,5 +40,7 @@ class Attention(nn.Module):
         if state:
             k, v = torch.cat([state[0], k], dim=2), torch.cat([state[1], v], dim=2)
             mask = torch.ones(x.shape[1], k.shape[2], dtype=torch.bool, device=x.device).tril(seen)
-        o = F.scaled_dot_product_attention(q, k, v, attn_mask=mask, is_causal=mask is None)
+        # torch's own fused attention has no second or forward-mode derivative.
+        with sdpa_kernel(SDPBackend.MATH) if self.backend in PLAIN or tracing.transform() else contextlib.nullcontext():
+            o = F.scaled_dot_product_attention(q, k, v, attn_mask=mask, is_causal=mask is None)
         return self.out(o.transpose(1, 2).flatten(2)), (k, v)
