@@ -100,22 +100,24 @@ def compare(name: str, quick: bool = False) -> Iterator[dict[str, Any]]:
     tokens = torch.randint(1, config.vocab_size, (1, 16 if quick else TOKENS))
 
     for title, job in _passes(model, tokens).items():
-        arms = {"ours": lambda: speed_up(model)} | _peers(model, title)
+        peers = _peers(model, title)
+        arms = {"ours": lambda: speed_up(model)} | peers
         times: dict[str, list[float]] = {arm: [] for arm in arms}
         # Random gates decay fast, and transformers' chunks then crawl through denormals, which would flatter us.
         torch.set_flush_denormal(True)
         try:
+            next(iter(peers.values()))()
+            theirs = job()  # untimed, as our first call is: it compiles, or takes fresh memory from the system
             speed_up(model)
-            ours, share = job(), _projections(job)  # the first call may compile
+            ours, share = job(), _projections(job)
             for _ in range(1 if quick else ROUNDS):
                 for arm, set_up in arms.items():
                     set_up()
                     times[arm].append(_seconds(job))
-            theirs = job()
         finally:
             torch.set_flush_denormal(False)
         medians = {arm: statistics.median(found) for arm, found in times.items()}
-        peer = min(medians.keys() - {"ours"}, key=medians.__getitem__)
+        peer = min(peers, key=medians.__getitem__)
         yield {
             "model": name + ", shrunk" * quick,
             "parameters": model.num_parameters(),
