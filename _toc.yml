@@ -44,5 +44,6 @@ parts:
       - file: book/manual/language
       - file: book/manual/operators
       - file: book/manual/gpu
+      - file: book/manual/fla
       - file: book/manual/api
       - file: book/manual/extending

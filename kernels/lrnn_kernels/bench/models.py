@@ -91,7 +91,7 @@ def _projections(job: Job) -> float:
 def compare(name: str, quick: bool = False) -> Iterator[dict[str, Any]]:
     """A row for each kind of pass. The same model takes turns with our kernels and without them."""
     if not all(map(importlib.util.find_spec, ("transformers", "mambapy"))):
-        raise ValueError("the benchmark of models needs other libraries; run `pip install transformers mambapy`")
+        raise ValueError("the benchmark of models needs other libraries; run `pip install '.[bench]'`")
     transformers, (kind, sizes) = importlib.import_module("transformers"), MODELS[name]
     transformers.logging.set_verbosity_error()  # it would remark that this is its slow path
     torch.manual_seed(0)
