@@ -35,7 +35,7 @@ def _walk(card: int, K: int, V: int) -> dict[str, int]:
         rows, warps = 16, max(2, K // 16)
     elif card == 90 and min(K, V) >= 64:  # four warps multiply 64 rows together
         rows, warps = 64, 4
-    elif K > min(V, 64):  # in a wide strip the compiler sets warps side by side, and a chunk has room for two
+    elif min(V, 64) < K:  # in a wide strip the compiler sets warps side by side, and a chunk has room for two
         rows, warps = 16, 2
     else:
         rows = min(V, max(K, 32))
