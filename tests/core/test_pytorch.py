@@ -86,6 +86,8 @@ def test_every_row_is_checked():
 
 @pytest.mark.parametrize(("way", "family", "backend", "error"), list(cases()))
 def test_the_table(way, family, backend, error):
+    if way is ways.onnx and (backend != "reference" or family == "mlstm") and torch.__version__ < "2.11":
+        pytest.skip("this exporter may not say that it is running, as the page explains")
     if error is None:
         way(*ways.network(family, backend))
     else:
