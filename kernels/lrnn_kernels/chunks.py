@@ -20,6 +20,9 @@ def chunk_size(steps: int) -> int:
 
 def split(x: Tensor, size: int, fill: float = 0.0) -> Tensor:
     """[B, T, H, D] -> [chunks, B, H, size, D], padding the last chunk."""
+    if torch.compiler.is_compiling():
+        # This makes x's gradient contiguous. torch mispredicts what softplus's backward does with a transposed one.
+        x = x.flatten().view(x.shape)
     x = F.pad(x, (0, 0, 0, 0, 0, -x.shape[1] % size), value=fill)
     return x.unflatten(1, (-1, size)).permute(1, 0, 3, 2, 4).contiguous()
 
