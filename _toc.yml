@@ -44,6 +44,7 @@ parts:
       - file: book/manual/language
       - file: book/manual/operators
       - file: book/manual/gpu
+      - file: book/manual/pytorch
       - file: book/manual/fla
       - file: book/manual/api
       - file: book/manual/extending

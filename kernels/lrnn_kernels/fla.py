@@ -308,6 +308,8 @@ def _lengths(name: str, cu_seqlens: Tensor | None, copy: Tensor | None, B: int, 
         raise TypeError(f"{name}: cu_seqlens must be a vector of int32 or int64 offsets, not {cu_seqlens!r}")
     if B != 1:
         raise ValueError(f"{name}: with cu_seqlens the sequences must be packed into one row, but B is {B}")
+    if torch.jit.is_tracing():
+        raise ValueError(f"{name}: torch.jit.trace would fix cu_seqlens at this call's values; call it without tracing")
     offsets = cu_seqlens.tolist()
     if copy is not None and torch.as_tensor(copy).tolist() != offsets:
         raise ValueError(f"{name}: cu_seqlens_cpu must be a copy of cu_seqlens, but they differ")

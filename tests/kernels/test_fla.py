@@ -220,3 +220,12 @@ def test_what_cannot_be_done_is_refused(changes, error, message):
 def test_no_function_swallows_an_unknown_option(function):
     with pytest.raises(TypeError, match="decay"):
         function(**inputs(gated=function in GATED), decay=None)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_cannot_bake_in_the_offsets_of_packed_words():
+    def packed(x, offsets):
+        return fla.fused_recurrent_delta_rule(x, x, x, cu_seqlens=offsets)[0]
+
+    with pytest.raises(ValueError, match="would fix cu_seqlens"):
+        torch.jit.trace(packed, (torch.rand(1, 4, 1, 2), torch.tensor([0, 1, 4])))
