@@ -9,6 +9,12 @@ from typing import Any
 INTERRUPTED, TERMINATED = 130, 143
 
 
+def sequence_accuracy_line(length: int, value: float, settings: dict[str, Any]) -> str:
+    """A model that was taught only last answers may well be wrong on the way there."""
+    note = " (it counts earlier answers too, which were not trained)" if settings.get("labels") == "last" else ""
+    return f"Sequence accuracy at length {length}: {value:.3f}{note}"
+
+
 def name_and_value(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from . import INTERRUPTED, name_and_value
+from . import INTERRUPTED, name_and_value, sequence_accuracy_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -106,4 +106,4 @@ def _print_summary(record: dict[str, Any], folder: Path) -> None:
     if metrics:
         shortest, longest = settings["test_min_length"], settings["test_max_length"]
         print(f"Scaled accuracy on lengths {shortest} to {longest}: {metrics['scaled_accuracy']:.3f}")
-        print(f"Sequence accuracy at length {longest}: {metrics['sequence_accuracy']:.3f}")
+        print(sequence_accuracy_line(longest, metrics["sequence_accuracy"], settings))

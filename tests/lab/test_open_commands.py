@@ -60,6 +60,12 @@ def test_eval_repeats_the_runs_test_and_goes_to_any_length(capsys):
     assert "Scaled accuracy on lengths 1 to 10: 1.000" in capsys.readouterr().out
 
 
+def test_a_sequence_accuracy_that_was_not_trained_for_says_so(capsys):
+    assert main(["train", "arithmetic", "--model", "lstm", "--preset", "standard", "--out", "run", *QUICK]) == 0
+    assert main(["eval", "run"]) == main(["eval", PARITY, "--length", "8"]) == 0
+    assert capsys.readouterr().out.count("which were not trained") == 2
+
+
 def test_eval_takes_a_compiled_model(capsys):
     lrnn_core.compile_language("(ab)*", "ab").save("compiled")
     assert evaluated(capsys, "compiled", "--length", "20")["accuracy"] == 1
