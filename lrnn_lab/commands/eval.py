@@ -59,5 +59,5 @@ def run(args: argparse.Namespace) -> int:
     for row in zip(curve["length"], curve["scaled_accuracy"], curve["sequence_accuracy"], strict=True):
         print("{:14}  {:z15.3f}  {:17.3f}".format(*row))
     print(f"Scaled accuracy on lengths {shortest} to {length}: {summary['scaled_accuracy']:z.3f}")
-    print(sequence_accuracy_line(curve["length"][-1], summary["sequence_accuracy"], test))
+    print(sequence_accuracy_line(int(curve["length"][-1]), summary["sequence_accuracy"], test))
     return 0
