@@ -55,6 +55,10 @@ def all_jobs(device: str) -> list[Job]:
     jobs.append(Job("test-library", "tests", ["-m", "pytest", "-q", "-n", str(max(1, CORES // 6)), *library]))
 
     bench = ["-m", "lrnn_lab", "bench", "--device", device]
+    if device == "cuda":
+        jobs.append(Job("bench-compile", "bench", ["-m", "lrnn_kernels.bench.precompile"]))
+    else:
+        bench.append("--quick")  # a rehearsal's figures are of no use
     for part in ("delta_rule", "scan", "selective_scan", "dplr", "training"):
         jobs.append(Job(f"bench-{part}", "bench", [*bench, part], measures=True))
     for notebook in filter(uses_the_device, sorted((ROOT / "notebooks").glob("*.ipynb"))):
@@ -68,10 +72,13 @@ def _finish_or_stop(process: subprocess.Popen[bytes], deadline: float) -> str:
     try:
         return "failed" if process.wait(deadline - time.monotonic()) else "passed"
     except subprocess.TimeoutExpired:
-        for member in [*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)]:
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        for child in children:
             with contextlib.suppress(psutil.NoSuchProcess):
-                member.kill()
+                child.kill()
         process.wait()
+        psutil.wait_procs(children, timeout=5)
         return "out of time"
 
 
@@ -90,7 +97,8 @@ def run_job(job: Job, deadline: float) -> dict[str, Any] | None:
         entry = {"outcome": _finish_or_stop(process, deadline), "seconds": round(time.monotonic() - started)}
         printed = log.read_text(encoding="utf-8", errors="replace")
         print(f"\n== {job.name}: {entry['outcome']} after {entry['seconds']} s\n{printed}", flush=True)
-        return entry | (json.loads(figures.read_bytes()) if figures.exists() else {})
+        written = next(Path(folder).glob(f"{figures.name}*"), None)  # a benchmark that was stopped leaves its rows too
+        return entry | (json.loads(written.read_bytes()) if written else {})
 
 
 def run_stages(jobs: list[Job], record: dict[str, Any], out: Path) -> bool:
@@ -99,7 +107,7 @@ def run_stages(jobs: list[Job], record: dict[str, Any], out: Path) -> bool:
     for stage in dict.fromkeys(job.stage for job in jobs):
         print(f"\nStage {stage}, on {record['hardware']['name']}", flush=True)
         mine, deadline = [job for job in jobs if job.stage == stage], min(end, time.monotonic() + STAGE_SECONDS)
-        with ThreadPoolExecutor(1 if mine[0].measures else CORES) as pool:
+        with ThreadPoolExecutor(1 if any(job.measures for job in mine) else CORES) as pool:
             running = {pool.submit(run_job, job, deadline): job for job in mine}
             for finished in as_completed(running):
                 if entry := finished.result():

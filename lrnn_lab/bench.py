@@ -3,6 +3,7 @@
 import functools
 import statistics
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -99,8 +100,9 @@ def run(
     threads: int | None = None,
     quick: bool = False,
     shapes: list[str] | None = None,
+    on_row: Callable[[dict[str, Any]], None] = lambda results: None,
 ) -> dict[str, Any]:
-    """Print the benchmark as it goes, and return it as JSON values."""
+    """Print the benchmark as it goes, and return it as JSON values. `on_row` gets those so far after each case."""
     usual = [*OPERATORS, "training"]
     parts = [choose("benchmark", part, [*usual, "models"]) for part in parts] or usual
     chosen, target = [_shape(text) for text in shapes or []] or [_QUICK] * quick, pick_device(device)
@@ -130,8 +132,9 @@ def run(
         for case in cases or operators.standard_cases(name, target):
             results["operators"].append(operators.compare(case, target, limits))
             print(_line(results["operators"][-1]), flush=True)
+            on_row(results)
 
-    if names and not chosen:
+    if names and not chosen and target.type == "cpu":  # on a card, calls of this size would time only their launch
         columns = {
             "long": "10x length",
             "long_memory": "its memory",

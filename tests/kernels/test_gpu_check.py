@@ -70,6 +70,21 @@ def test_a_job_out_of_time_is_stopped_with_its_children(capsys):
     assert gpu_check.run_job(job, time.monotonic()) is None
 
 
+@pytest.mark.slow
+def test_a_benchmark_that_fails_half_way_keeps_its_rows():
+    script = """
+import sys
+from lrnn_kernels.bench import measure, operators
+from lrnn_lab.cli import main
+compare = operators.compare
+measure.limits = lambda device: {"matmul": 1.0, "memory": 1.0}
+operators.compare = lambda case, *rest: compare(case, *rest) if case.operator == "scan" else sys.exit(1)
+main(["bench", "scan", "dplr", "--quick", *sys.argv[1:]])
+"""
+    entry = gpu_check.run_job(gpu_check.Job("half", "bench", ["-c", script], True), time.monotonic() + 600)
+    assert (entry["outcome"], [row["operator"] for row in entry["operators"]]) == ("failed", ["scan"])
+
+
 def write_wheel(folder, name, version, needs=""):
     with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
         about = f"{name}-{version}.dist-info"
