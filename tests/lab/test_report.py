@@ -81,7 +81,8 @@ def test_the_books_records_were_made_with_todays_settings(name):
     jobs = [(job.task, job.model, job.label, job.seed, job.settings) for job in read_config(name)]
     for row in records.read(book.FOLDER / f"{name}.json"):
         assert tuple(row[key] for key in ("task", "model", "label", "seed", "settings")) in jobs
-    assert all(len(cell.runs) == 3 for cell in book.book_cells(name))
+    seeds = {job.seed for job in read_config(name)}
+    assert all({row["seed"] for row in cell.runs} == seeds for cell in book.book_cells(name))
 
 
 @pytest.mark.slow

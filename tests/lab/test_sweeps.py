@@ -164,9 +164,11 @@ def test_mistakes_are_found_before_anything_runs(config, text, message, tmp_path
 
 
 @pytest.mark.parametrize("name", shipped_configs())
-def test_the_books_sweeps_have_three_seeds_a_cell_and_never_train_past_the_papers_lengths(name):
+def test_the_books_sweeps_have_three_seeds_a_cell_or_more_and_never_train_past_the_papers_lengths(name):
     jobs = read_config(name)
-    assert len(jobs) == 3 * len({(job.task, job.model, json.dumps(job.settings), job.label) for job in jobs})
+    seeds = {job.seed for job in jobs}
+    assert len(seeds) >= 3
+    assert len(jobs) == len(seeds) * len({(job.task, job.model, json.dumps(job.settings), job.label) for job in jobs})
     for job in jobs:
         longest = {"par": 39, "ari": 38}.get(job.task[:3], 64 if job.task.endswith("tokens") else 32)
         assert job.settings["max_length"] <= longest
