@@ -15,6 +15,8 @@ from lrnn_core.names import choose
 from lrnn_kernels.bench import measure, models, operators
 from lrnn_kernels.dispatch import OPERATORS
 
+from .probes import finished
+
 _QUICK: operators.Shape = (16, 32, 2, 16)
 _SCALING: operators.Shape = (8, 1024, 4, 32)
 _LARGE_HEADS: operators.Shape = (1, 512, 16, 128)  # those of Qwen3.5-0.8B
@@ -81,8 +83,7 @@ def _step_seconds(task: str, model: str, backend: str, device: torch.device, ste
         task, model, backend=backend, device=device, steps=steps, min_length=length, test_words=1,
         on_step=lambda *_: stamps.append(time.perf_counter()),
     )  # fmt: skip
-    if run.record["status"] != "finished":
-        raise KeyboardInterrupt
+    finished(run)
     return statistics.median(b - a for a, b in zip(stamps, stamps[1:], strict=False))
 
 

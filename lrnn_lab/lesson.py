@@ -16,6 +16,7 @@ from lrnn_core.presets import PRESETS
 
 from . import figures
 from .experiments import read_record
+from .probes import finished
 
 _defaults: dict[str, Any] = {"progress": True}
 
@@ -94,8 +95,7 @@ def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = 
             raise
         miss = str(error)
     else:
-        if run.record["status"] != "finished":
-            raise KeyboardInterrupt  # stop "Run all" too
+        finished(run)  # Ctrl-C stops "Run all" too
         if expect is None or expect(run):
             return run
         miss = f"`{run}` missed what the text expects."
