@@ -60,6 +60,14 @@ def operator_table(rows: list[dict[str, Any]]) -> str:
     )
 
 
+def _rate_table(rates: list[dict[str, Any]]) -> str:
+    def line(row: dict[str, Any]) -> list[str]:
+        hours = row["seconds"] * row["steps"] / 3600
+        return [f"{row['model']} on {row['task']}", f"{row['seconds'] * 1e3:.1f}", f"{hours:.1f}"]
+
+    return markdown_table(["preset `paper`", "ms a step", "hours for all its steps"], map(line, rates))
+
+
 def gpu_report() -> None:
     """What `python make.py gpu` found, or that it has not run."""
     record = read_record("gpu") if (RECORDS / "gpu.json").exists() else None
@@ -72,3 +80,5 @@ def gpu_report() -> None:
         say(operator_table(rows))
     else:
         say("**GPU speed is unmeasured.** No benchmark of these kernels on a GPU has been recorded.")
+    if rates := stages.get("paper-rate", {}).get("rates"):
+        say(_rate_table(rates))

@@ -121,3 +121,27 @@ def test_only_what_the_machine_lacks_is_unpacked(tmp_path, monkeypatch):
 )
 def test_a_computer_that_torch_has_no_build_for_is_told_so(computer, says):
     assert says in make.unsupported(*computer) if says else not make.unsupported(*computer)
+
+
+def test_the_chapter_shows_a_cards_record_and_says_when_there_is_none(tmp_path, monkeypatch):
+    from lrnn_lab.plots import kernels as plots
+
+    said = []
+    monkeypatch.setattr(plots, "say", said.append)
+    monkeypatch.setattr(plots, "RECORDS", tmp_path)
+    plots.gpu_report()
+    assert "unmeasured" in said.pop()
+
+    row = {"operator": "scan", "dtype": "float32", "shape": [1, 2, 3, 4], "seconds": 0.002, "share": 0.5, "peer": None}
+    rate = {"task": "parity", "model": "mamba", "seconds": 0.018, "steps": 100_000}
+    stages = {
+        "bench-scan": {"outcome": "passed", "operators": [row]},
+        "paper-rate": {"outcome": "failed", "rates": [rate]},
+    }
+    (tmp_path / "gpu.json").touch()
+    monkeypatch.setattr(plots, "read_record", lambda _: {"command": "", "hardware": {"name": "X1"}, "stages": stages})
+    plots.gpu_report()
+    outcomes, operators, rates = said
+    assert "X1: `bench-scan` passed; `paper-rate` failed" in outcomes
+    assert "|2.0|50%|" in operators
+    assert "|mamba on parity|18.0|0.5|" in rates
