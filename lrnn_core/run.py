@@ -1,5 +1,6 @@
 """A trained model with its task and its record."""
 
+import copy
 import dataclasses
 import hashlib
 import json
@@ -61,7 +62,7 @@ class Run:
 
     def sealed(self) -> "Run":
         """Note that the record's scores are those of today's weights, so that `save` can tell if that changes."""
-        self._scored = fingerprint(plain_weights(self.model)), dict(self.metrics)
+        self._scored = fingerprint(plain_weights(self.model)), copy.copy(self.metrics)
         return self
 
     def current_record(self) -> dict[str, Any]:

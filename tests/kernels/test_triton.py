@@ -69,7 +69,7 @@ print(json.dumps([binary.asm["ttir"] for binary in compiled]))
     assert len(programs) > 20
     for text in programs:
         assert not re.search(r"tt.get_program_id [yz]", text)  # those axes stop at 65,535
-        sizes, products = {"%T", "%H", "%D", "%chunks"}, set()
+        sizes, products = {"%T", "%H", "%D"}, set()  # not %chunks: a chunk's first step is below T, so it fits
         for name, operation, rest in re.findall(r"(%\w+) = ([\w.]+) (.*?) loc\(", text):
             operands = set(re.findall(r"%\w+", rest))
             narrow = re.search(r"i32>?$", rest) and operation not in ("arith.remsi", "arith.cmpi")
