@@ -79,7 +79,10 @@ def obstacle(operator: str, backend: str, device: torch.device, dtype: torch.dty
 
 
 @tracing.constant
-def _choose(operator: str, backend: str, device: torch.device, dtype: torch.dtype, head: int, long: bool) -> str:
+def _choose(
+    operator: str, backend: str, device: torch.device, dtype: torch.dtype, head: int, long: bool, keys: torch.dtype
+) -> str:
+    """`dtype` is that of the arithmetic, and `keys` that in which the queries and keys come."""
     if backend not in BACKENDS:
         raise ValueError(f"{operator}: unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
     if dtype.is_complex and tracing.transform() == tracing.ONNX:
@@ -90,9 +93,10 @@ def _choose(operator: str, backend: str, device: torch.device, dtype: torch.dtyp
         from .probe import trusted
 
         for name in {"cpu": ["cpu"], "cuda": triton}.get(device.type, []):
-            if not obstacle(operator, name, device, dtype, head) and (
-                name == "cpu" or trusted(operator, name, device, head)
-            ):
+            if obstacle(operator, name, device, dtype, head):
+                continue
+            given = keys if name == "triton-chunked" else torch.float32  # half precision compiles to other code there
+            if name == "cpu" or trusted(operator, name, device, head, given):
                 return name
         return "reference" if obstacle(operator, "torch", device, dtype, head) else "torch"
     for name in triton if backend == "triton" else [backend]:
@@ -122,7 +126,7 @@ def run(
     T, long = output_shape[1], False
     if (first.is_cuda or backend == "triton") and head > 32 and (tracing.is_free(T) or T >= 64):
         long = True
-    chosen = _choose(operator, backend, first.device, dtype, head, long)
+    chosen = _choose(operator, backend, first.device, dtype, head, long, first.dtype)
     empty = 0 in state_shape or 0 in output_shape
     tensors: list[Any] = list(inputs)
     for i, x in enumerate(inputs):

@@ -16,10 +16,18 @@ from . import ops
 from .samples import differentiate, mirror, relative_error, sample
 
 TOLERANCE = 2e-4  # float32 reaches about 2e-5 on these cases, and TF32 no better than 1e-3
+HALF_TOLERANCE = {torch.bfloat16: 5e-2, torch.float16: 1e-2}  # the results themselves are rounded to 8 and 11 bits
 
 
-def discrepancy(operator: str, backend: str, device: torch.device, head: int = 16, steps: int = 256) -> float:
-    """The worst relative error, over outputs, states and gradients, against the float64 loop."""
+def discrepancy(
+    operator: str,
+    backend: str,
+    device: torch.device,
+    head: int = 16,
+    steps: int = 256,
+    dtype: torch.dtype = torch.float32,
+) -> float:
+    """The worst relative error, over outputs, states and gradients, against the float64 loop on the same inputs."""
     cases: list[dict[str, Any]] = [sample(operator, 2, 37, 2, head, head)]
     if operator == "scan":
         cases.append(sample(operator, 2, 37, 2, head, head, complex_valued=True))
@@ -27,6 +35,10 @@ def discrepancy(operator: str, backend: str, device: torch.device, head: int = 1
         cases.append(mirror(steps, head))
     if operator == "dplr":
         cases.append(cases[0] | {"a": None, "b": None})
+    if dtype in HALF_TOLERANCE:  # a rounded key is no mirror; instead, enough steps for several of the longest chunks
+        case = sample(operator, 1, 150, 2, head, head)
+        cases = [{name: x.to(dtype) if isinstance(x, Tensor) else x for name, x in case.items()}]
+        cases.append(cases[0] | {"decay": None})
     errors = []
     for case in cases:
         exact = differentiate(getattr(ops, operator), case, backend="reference", double=True)
@@ -36,12 +48,12 @@ def discrepancy(operator: str, backend: str, device: torch.device, head: int = 1
 
 
 @functools.cache
-def trusted(operator: str, backend: str, device: torch.device, head: int) -> bool:
+def trusted(operator: str, backend: str, device: torch.device, head: int, dtype: torch.dtype = torch.float32) -> bool:
     try:
         # A new thread is free of the caller's inference mode, autocast and tracing.
         with ThreadPoolExecutor(1) as thread:
-            error = thread.submit(discrepancy, operator, backend, device, head).result()
-        if error <= TOLERANCE:
+            error = thread.submit(discrepancy, operator, backend, device, head, dtype=dtype).result()
+        if error <= HALF_TOLERANCE.get(dtype, TOLERANCE):
             return True
         problem = f"it differs from the reference by {error:.1e}"
     except Exception as failure:  # compilers and drivers raise many kinds

@@ -145,9 +145,10 @@ def test_a_configuration_beyond_the_shared_memory_is_reported():
 
 
 @pytest.mark.slow
-def test_the_first_use_check_passes_a_sound_kernel_even_in_inference_mode():
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_the_first_use_check_passes_a_sound_kernel_even_in_inference_mode(dtype):
     with warnings.catch_warnings(action="error", category=RuntimeWarning), torch.inference_mode():
-        assert probe.trusted.__wrapped__("delta_rule", "triton-chunked", DEVICE, 16)
+        assert probe.trusted.__wrapped__("delta_rule", "triton-chunked", DEVICE, 16, dtype)
 
 
 def rounded_to_tf32(x):
@@ -173,8 +174,21 @@ def test_auto_warns_and_falls_back_when_the_check_fails(fault, monkeypatch):
     check = probe.trusted.__wrapped__
     monkeypatch.setattr(ops, "delta_rule", faulty(fault))
     monkeypatch.setattr(
-        probe, "trusted", lambda operator, backend, device, head: check(operator, backend, DEVICE, head)
+        probe, "trusted", lambda operator, backend, device, *rest: check(operator, backend, DEVICE, *rest)
     )
     monkeypatch.setattr(dispatch, "obstacle", lambda *_: None)
     with pytest.warns(RuntimeWarning, match="failed its check"):
-        assert dispatch._choose("delta_rule", "auto", torch.device("cuda"), torch.float32, 64, True) == "torch"
+        assert (
+            dispatch._choose("delta_rule", "auto", torch.device("cuda"), torch.float32, 64, True, torch.float32)
+            == "torch"
+        )
+
+
+def test_half_precision_is_checked_on_its_own(monkeypatch):
+    monkeypatch.setattr(dispatch, "obstacle", lambda *_: None)
+    monkeypatch.setattr(probe, "trusted", lambda *question: question[-1] == torch.float32)
+    chosen = [
+        dispatch._choose("delta_rule", "auto", torch.device("cuda"), torch.float32, 64, True, keys)
+        for keys in (torch.float32, torch.bfloat16)
+    ]
+    assert chosen == ["triton-chunked", "triton-recurrent"]
