@@ -291,7 +291,9 @@ def _backward_keys(
 
     if decay is not None:
         earlier = tl.load(ends + index * 2 * C + t - 1, mask=t > 0, other=1.0)  # p_(t-1)
-        from_start = tl.sum(_between(decay, rows, real, H, C, 0) * start_to_reads[:, None], 0) + suffix * start_to_end
+        # Transposed, because Triton 3.6 compiles the same sum down the columns wrongly when K has several strips.
+        from_start = tl.sum(tl.trans(_between(decay, rows, real, H, C, 0)) * start_to_reads[None, :], 1)
+        from_start += suffix * start_to_end
         to_end = suffix * tl.sum(_between(decay, rows, real, H, C, 1) * writes_to_end[None, :], 1)
         tl.store(ddecay + rows, writes_to_reads + earlier * from_start + to_end, mask=real)
 
