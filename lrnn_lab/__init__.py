@@ -1,1 +1,7 @@
-"""What is built on `lrnn_core`: the command line, recorded runs, figures, widgets and exercise checks."""
+"""What is built on `lrnn_core`, a folder for each job. The manual's page "Extending" has the map."""
+
+import sys
+
+from ._moved import OldPaths
+
+sys.meta_path.insert(0, OldPaths())  # first, or an old folder's leftover __pycache__ would pass for a package

@@ -8,8 +8,8 @@ from chapters import with_outputs
 from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
-from lrnn_lab import playground
-from lrnn_lab.lesson import markdown_table
+from lrnn_lab.teaching import playground
+from lrnn_lab.teaching.lesson import markdown_table
 from lrnn_lab.widgets import as_html
 
 

@@ -29,7 +29,9 @@ def _for_the_page(cell: Any) -> None:
         if "text/html" in data:
             output["data"] = {"text/html": data["text/html"]}
         elif "application/vnd.plotly.v1+json" in data:
-            raise ValueError("a plotly figure would be missing from the site; display it with lrnn_lab.figures.show")
+            raise ValueError(
+                "a plotly figure would be missing from the site; display it with lrnn_lab.teaching.figures.show"
+            )
         elif _WIDGET in data:
             continue
         outputs.append(output)

@@ -6,7 +6,7 @@ import statistics
 from collections import ChainMap
 from typing import Any
 
-from .records import Row
+from lrnn_lab.runs.summaries import Row
 
 TOLERANCE = 0.05
 

@@ -5,7 +5,8 @@ import math
 
 from matplotlib.figure import Figure
 
-from ..figures import COLOURS, GREY, OTHER_COLOURS, mark_training_lengths
+from lrnn_lab.teaching.figures import COLOURS, GREY, OTHER_COLOURS, mark_training_lengths
+
 from .cells import Cell
 from .published import published
 

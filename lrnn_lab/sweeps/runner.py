@@ -16,8 +16,8 @@ from lrnn_core.environment import pick_device
 from lrnn_core.logs import summary_writer
 from lrnn_core.names import choose
 from lrnn_core.settings import setting_defaults
+from lrnn_lab.runs import summaries as records
 
-from ..report import records
 from . import worker
 from .config import Job, locate, read_config
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import lrnn_core
 from lrnn_core import checkpoints
+from lrnn_lab.report import book
+from lrnn_lab.report.cells import cells
+from lrnn_lab.runs import summaries as records
 
-from ..report import book, records
-from ..report.cells import cells
 from .config import read_config, shipped_configs
 
 

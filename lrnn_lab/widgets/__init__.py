@@ -15,8 +15,7 @@ import traitlets
 from IPython.display import display
 
 from lrnn_core.names import choose
-
-from ..figures import COLOURS, OTHER_COLOURS
+from lrnn_lab.teaching.figures import COLOURS, OTHER_COLOURS
 
 _HERE = Path(__file__).parent
 

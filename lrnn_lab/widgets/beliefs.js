@@ -1,5 +1,5 @@
 // Three cups with hidden swaps: the belief, and the linear state that holds it up to a factor.
-// transitions: a 6 x 6 matrix for each token of lrnn_lab.beliefs.HiddenSwaps.
+// transitions: a 6 x 6 matrix for each token of lrnn_lab.chapters.hidden_actions.beliefs.HiddenSwaps.
 
 function bars(belief, names) {
   return svg(

@@ -1,5 +1,5 @@
 // A game, tracked in the page by the delta rule. games: { title, start, moves }, where a move has its name and its
-// factors in each range, as lrnn_lab.chessboard.factors gives them.
+// factors in each range, as lrnn_lab.chapters.chess.board.factors gives them.
 
 const PIECES = "PNBRQKpnbrqk";
 const GLYPHS = "\u2659\u2658\u2657\u2656\u2655\u2654\u265f\u265e\u265d\u265c\u265b\u265a";

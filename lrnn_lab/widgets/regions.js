@@ -1,4 +1,4 @@
-// Sampled eigenvalues of products, a panel for each family. See lrnn_lab.plots.spectra.regions for the options.
+// Sampled eigenvalues of products, a panel for each family. See lrnn_lab.chapters.spectra.plots.regions for the options.
 
 const [CENTRE, UNIT] = [110, 76];
 

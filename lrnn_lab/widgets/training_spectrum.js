@@ -1,4 +1,4 @@
-// Training runs replayed step by step. See lrnn_lab.plots.spectra.replay for the options.
+// Training runs replayed step by step. See lrnn_lab.chapters.spectra.plots.replay for the options.
 
 const COLOUR = COLOURS["[-1,1]"];
 

@@ -12,7 +12,10 @@ import nbformat
 import pytest
 
 import lrnn_core
-from lrnn_lab import additive, lesson, lm, repair
+from lrnn_lab import lm
+from lrnn_lab.analysis import repair
+from lrnn_lab.chapters.concurvity import additive
+from lrnn_lab.teaching import lesson
 from pretend import DeviceFault, pretend_device
 from support import ROOT
 
@@ -112,7 +115,8 @@ def test_chapter(name):
 )
 def test_a_faulty_chapter_is_caught(flag, opening, work, failure, message):
     source = [
-        "import torch, lrnn_core; from lrnn_core.environment import pick_device; from lrnn_lab.lesson import begin",
+        "import torch, lrnn_core; from lrnn_core.environment import pick_device",
+        "from lrnn_lab.teaching.lesson import begin",
         f"begin(0, device := 'auto', 'laptop', {opening})",
         work,
     ]

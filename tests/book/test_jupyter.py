@@ -13,7 +13,7 @@ import nbformat
 import plotly.graph_objects as go
 import pytest
 
-from lrnn_lab import figures, lesson
+from lrnn_lab.teaching import figures, lesson
 from support import ROOT, environment
 
 INSTALL = next(c.source for c in nbformat.read(ROOT / "notebooks/01_parity.ipynb", 4).cells if c.cell_type == "code")

@@ -7,7 +7,8 @@ import torch.nn.functional as F
 
 from lrnn_core import analysis, pretrained
 from lrnn_core.tasks import IGNORE
-from lrnn_lab import playground, widgets
+from lrnn_lab import widgets
+from lrnn_lab.teaching import playground
 
 pytestmark = pytest.mark.site
 
@@ -103,7 +104,7 @@ def test_typed_words(visit):
 
 
 def test_the_pages_chessboard_ends_where_the_chess_library_does(visit):
-    from lrnn_lab.experiments.chess import sample
+    from lrnn_lab.chapters.chess.experiment import sample
 
     widget = visit("notebooks/12_chess").locator("[data-widget=chess]").first
     glyphs = str.maketrans("PNBRQKpnbrqk", "♙♘♗♖♕♔♟♞♝♜♛♚", ".")

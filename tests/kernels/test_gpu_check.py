@@ -124,7 +124,7 @@ def test_a_computer_that_torch_has_no_build_for_is_told_so(computer, says):
 
 
 def test_the_chapter_shows_a_cards_record_and_says_when_there_is_none(tmp_path, monkeypatch):
-    from lrnn_lab.plots import kernels as plots
+    from lrnn_lab.chapters.kernels import plots
 
     said = []
     monkeypatch.setattr(plots, "say", said.append)

@@ -12,9 +12,9 @@ import pytest
 
 import lrnn_core
 from lrnn_core.automata import from_regex
-from lrnn_lab.chessboard import first_difference, read_out, track
+from lrnn_lab.chapters.chess.board import first_difference, read_out, track
+from lrnn_lab.chapters.chess.pgn import parse_pgn
 from lrnn_lab.cli import main
-from lrnn_lab.pgn import parse_pgn
 from lrnn_lab.sweeps import read_config
 from support import ROOT
 

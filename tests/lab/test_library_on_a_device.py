@@ -6,10 +6,12 @@ import torch
 import lrnn_core
 from lrnn_core import analysis, constructions, environment
 from lrnn_core.models import LAYERS
-from lrnn_lab import doctor, lesson, lm
-from lrnn_lab.extraction import extract
-from lrnn_lab.probes import late_accuracy, without_heads
-from lrnn_lab.repair import repair
+from lrnn_lab import lm
+from lrnn_lab.analysis.extraction import extract
+from lrnn_lab.analysis.repair import repair
+from lrnn_lab.analysis.scores import late_accuracy, without_heads
+from lrnn_lab.cli import doctor
+from lrnn_lab.teaching import lesson
 from pretend import DEVICE, DeviceFault, on_device, pretend_device
 from support import TINY
 

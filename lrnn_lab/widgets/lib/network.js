@@ -71,7 +71,7 @@ function deltaLayer({ weights, signed, heads, head_size: K, convolution }, name)
   };
 }
 
-// From what lrnn_lab.playground.export wrote: each weight is little-endian float32 in base 64.
+// From what lrnn_lab.teaching.playground.export wrote: each weight is little-endian float32 in base 64.
 function openNetwork(packed) {
   const floats = (text) => new Float32Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
   return { ...packed, weights: Object.fromEntries(Object.entries(packed.weights).map(([name, text]) => [name, floats(text)])) };

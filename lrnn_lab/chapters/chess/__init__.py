@@ -1,0 +1,1 @@
+"""For notebooks/12_chess.ipynb, on chess."""

@@ -1,0 +1,1 @@
+"""For notebooks/10_code.ipynb, on tracking variables in code."""

@@ -1,0 +1,1 @@
+"""For notebooks/17_concurvity.ipynb, on concurvity."""

@@ -1,0 +1,1 @@
+"""For notebooks/02_modular_counting.ipynb, on modular counting."""

@@ -1,0 +1,1 @@
+"""For notebooks/11_hidden_actions.ipynb, on hidden actions."""

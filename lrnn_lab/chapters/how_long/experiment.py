@@ -1,0 +1,36 @@
+"""How long parity and S5 from swaps last before and after `repair`, and with each of its fixes left out."""
+
+import functools
+from typing import Any
+
+from lrnn_core import Run
+from lrnn_lab.analysis.extraction import extract
+from lrnn_lab.analysis.lifetimes import lifetimes
+from lrnn_lab.analysis.repair import FIXES, repair
+from lrnn_lab.runs.recorded import Cell
+
+WORDS, ABLATED_SEEDS = 20, 3
+
+
+def _measure(length: int, ablate: bool, run: Run) -> dict[str, Any]:
+    def lasted(fixes: list[str]) -> list[int]:
+        return lifetimes(repair(run, fixes=fixes), length, WORDS).tolist()
+
+    found = extract(run).automaton
+    row = {"length": length, "before": lifetimes(run, length, WORDS).tolist(), "states": len(found)}
+    row["equal"] = found.shortest_difference(run.task.automaton) is None  # type: ignore[attr-defined]
+    try:
+        row["after"] = lasted([*FIXES])
+    except ValueError as error:
+        return row | {"after": row["before"], "refused": str(error)}
+    if ablate and run.record["seed"] < ABLATED_SEEDS:
+        row["without"] = {fix: lasted([other for other in FIXES if other != fix]) for fix in FIXES}
+        row["readout_only"] = lasted([])
+    return row
+
+
+CELLS = [
+    Cell("S5-swaps", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, 100_000, True)),
+    Cell("parity", "diagonal", "[-1,1]", range(10), measure=functools.partial(_measure, 1_000_000, False)),
+    Cell("parity", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, 1_000_000, False)),
+]

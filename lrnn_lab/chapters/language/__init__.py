@@ -1,0 +1,1 @@
+"""For notebooks/13_language.ipynb, on language models."""

@@ -1,0 +1,44 @@
+"""Small byte-level language models in both ranges, on prose, code and mathematics."""
+
+import math
+import shutil
+import statistics
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from lrnn_lab import lm
+from lrnn_lab.runs.recorded import recorded
+from lrnn_lab.runs.trials import grid
+
+RECIPE = {"steps": 1200, "states": 8, "validate_every": 100, "validation_words": 32}
+
+
+def modelling(
+    model: str, eigenvalues: str, seed: int, recipe: dict[str, Any], data: Path, keep: Path
+) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as out:
+        record = lm.train(
+            data / "text", out, model=model, eigenvalues=eigenvalues, seed=seed, device="cpu", **recipe
+        ).record
+        if (model, eigenvalues, seed) == ("deltanet", "[-1,1]", 0):
+            shutil.copytree(out, keep, ignore=shutil.ignore_patterns("checkpoint", "tokens", ".*"))
+    kept = {key: record[key] for key in ("metrics", "history", "validation", "settings", "cost")}
+    return kept | {"score": record["validation"]["loss"][-1]}
+
+
+def difference(model: str, kind: str, far: bool) -> tuple[float, float]:
+    """The recorded loss with [-1,1] less that with [0,1]: its mean over the three seeds, and the 95% margin of that.
+
+    Within the training context or, if `far`, in the last band beyond it.
+    """
+
+    def losses(span: str) -> list[float]:
+        found = [run["metrics"][kind] for run in recorded("language", model=model, eigenvalues=span)]
+        return [math.log(x["perplexity"][-1]) if far else x["loss"] for x in found]
+
+    gaps = [signed - positive for signed, positive in zip(losses("[-1,1]"), losses("[0,1]"), strict=True)]
+    return statistics.mean(gaps), 4.303 * statistics.stdev(gaps) / math.sqrt(3)  # Student's t, two degrees of freedom
+
+
+TRIALS = grid(modelling, model=["deltanet", "mamba"], eigenvalues=["[0,1]", "[-1,1]"], seed=[0, 1, 2], recipe=RECIPE)

@@ -1,0 +1,1 @@
+"""For notebooks/15_memory.ipynb, on memory."""

@@ -1,0 +1,64 @@
+"""Attention, DeltaNet and their hybrid on recall and on tracking, with their spectra; and DeltaFormer."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from lrnn_core import Run, make_task
+from lrnn_core.evaluation import stream
+from lrnn_lab.analysis.scores import late_accuracy
+from lrnn_lab.runs.fitting import trained
+from lrnn_lab.runs.trials import grid
+
+from .deltaformer import DeltaFormer
+from .hybrid import Pair, eigenvalues
+from .tasks import Recall
+
+LENGTHS = [32, 64, 128]
+EDGES = np.linspace(-1, 2, 31)
+"""Of the histograms of eigenvalues. The last bin also has everything above it."""
+RECIPE = {
+    "optimizer": "soap", "steps": 1000, "width": 48, "mlp_ratio": 1, "learning_rate": 1e-2, "adam_beta2": 0.95,
+    "warmup": 0.03, "label_smoothing": 0.1, "batch_size": 48, "min_length": 6, "max_length": 32, "ramp": 0.4,
+    "draw": "longest",
+}  # fmt: skip
+MODELS = {
+    "DeltaNet": {"first": "deltanet", "second": "deltanet"},
+    "attention": {"first": "content", "second": "rotary"},
+    "hybrid": {"first": "content", "second": "deltanet"},
+}
+
+
+def _scores(run: Run) -> dict[str, Any]:
+    accuracy = [late_accuracy(run.model, run.task, length) for length in LENGTHS]
+    return {"accuracy": accuracy, "score": accuracy[-1], "parameters": run.record["cost"]["parameters"]}
+
+
+def _spectrum(run: Run) -> list[float]:
+    pair, found = run.model.layers[0], []
+    with (
+        pair.first.layer.register_forward_pre_hook(lambda layer, x: found.append(eigenvalues(layer, *x).flatten())),
+        pair.second.register_forward_pre_hook(lambda layer, x: found.append(eigenvalues(layer, *x).flatten())),
+        torch.no_grad(),
+    ):
+        run.model(run.task.sample(64, LENGTHS[0], stream("test"))[0])
+    values = torch.cat(found).clamp(EDGES[0], EDGES[-1]).numpy()
+    return (np.histogram(values, EDGES)[0] / len(values)).tolist()
+
+
+def pairs(task: str, model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
+    words = make_task(task) if task == "S5-swaps" else Recall(swaps=task == "recall-swaps")
+    run = trained(words, Pair, seed, **recipe, **MODELS[model])
+    return _scores(run) | {"spectrum": _spectrum(run)}
+
+
+def deltaformer(correction: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
+    return _scores(trained("S5-swaps", DeltaFormer, seed, correction=correction, **recipe))
+
+
+TRIALS = [
+    *grid(pairs, task=["recall", "S5-swaps"], model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE),
+    *grid(pairs, task="recall-swaps", model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE | {"steps": 2500}),
+    *grid(deltaformer, correction=["none", "softmax", "linear"], seed=[0, 1, 2], recipe=RECIPE),
+]

@@ -1,0 +1,98 @@
+"""Checks for the chapter on parity."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from lrnn_lab.teaching.exercises import Mistake, close, tensor
+
+
+def signs(answer: Callable[[int], float]) -> None:
+    """a(x) such that h <- a(x) h, from h = 1, is +1 for even and -1 for odd."""
+    zero, one = (float(tensor(answer(bit), ())) for bit in (0, 1))
+    if (zero, one) == (-1, 1):
+        raise Mistake("That flips on the zeros, so it tracks their parity. A 1 should flip the sign.")
+    if zero != 1:
+        raise Mistake(f"A 0 must leave the state alone, but your a(0) = {zero:g} changes it.")
+    if one >= 0:
+        raise Mistake(f"a(1) = {one:g} is not negative, so the state can never change sign: that is Theorem 1.")
+    if one != -1:
+        raise Mistake(
+            f"a(1) = {one:g} flips the sign, but the state {'fades' if one > -1 else 'explodes'}. Keep its size."
+        )
+
+
+def stretch(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
+    """The increasing affine map from [0, 1] onto [-1, 1]."""
+    s = torch.linspace(0, 1, 11)
+    got = tensor(answer(s.clone()), s.shape)
+    for wrong, hint in (
+        (-s, "Negating gives [-1, 0]. That loses +1, which a 0 needs in order to leave the state alone."),
+        (s - 1, "Shifting alone gives [-1, 0]. The new range is twice as wide as the old."),
+        (2 * s, "That is [0, 2]: right for DeltaNet's beta, but as an eigenvalue it lets the state explode."),
+        (
+            1 - 2 * s,
+            "The range is right but reversed. Keep s = 1 meaning 'remember', as the layer's initial weights assume.",
+        ),
+        (s.tanh(), "tanh of a number in [0, 1] is still not negative."),
+    ):
+        if close(got, wrong):
+            raise Mistake(hint)
+    if not close(got, 2 * s - 1):
+        raise Mistake(
+            f"s = 0, 0.5 and 1 should give -1, 0 and 1; yours give {got[0]:.3g}, {got[5]:.3g} and {got[10]:.3g}."
+        )
+
+
+def reflection(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
+    """The matrix with eigenvalue -1 along k, of any length, and +1 across it."""
+    for k in (torch.tensor([1.0, 2.0, -2.0]), torch.tensor([0.3, -0.4])):
+        I, outer, length = torch.eye(len(k)), torch.outer(k, k), k.norm()
+        got = tensor(answer(k.clone()), I.shape)
+        for wrong, hint in (
+            (
+                I - outer / length**2,
+                "That is beta = 1, a projection: it sends k to 0. To send k to -k, go twice as far.",
+            ),
+            (
+                I - 2 * outer,
+                "The key is not normalised, so your eigenvalue is 1 - 2|k|². Divide k by its length first.",
+            ),
+            (I - outer, "Two things: the key is not normalised, and beta = 1 only projects."),
+            (I - 2 * outer / length, "k appears twice in k kᵀ, so divide by its length twice."),
+            (2 * outer / length**2 - I, "That keeps k and flips everything else. Change the overall sign."),
+            (I - 2, "`k @ k` is a number. You want the matrix `torch.outer(k, k)`."),
+        ):
+            if close(got, wrong):
+                raise Mistake(hint)
+        if not close(got, I - 2 * outer / length**2):
+            raise Mistake(
+                "A should send k to -k and leave vectors at right angles to k alone. Start from I - beta k kᵀ."
+            )
+
+
+def lifetime(answer: Callable[[float, float], Any]) -> None:
+    """The smallest number of ones n for which |eigenvalue|^n < margin."""
+    for eigenvalue, margin in ((-0.9, 0.1), (-0.999, 0.01), (-0.5, 0.3), (-0.99, 0.5), (-0.5, 0.25)):
+        try:
+            got = float(tensor(answer(eigenvalue, margin), ()))
+        except ValueError:
+            got = math.nan
+        if math.isnan(got):
+            raise Mistake("A negative number has no logarithm. The size of the swing depends on |eigenvalue|.")
+        wanted = next(n for n in itertools.count() if abs(eigenvalue) ** n < margin)
+        if got == wanted:
+            continue
+        if got == 1:
+            raise Mistake("After one step the state is negative, so below any margin. Compare its size, with abs.")
+        if got != int(got):
+            raise Mistake(f"{got:.2f} is not a whole number of ones. Which whole number is the first below the margin?")
+        hint = (
+            "At that many ones the swing is still at or above the margin."
+            if got == wanted - 1
+            else "Solve |λ|ⁿ < margin for n."
+        )
+        raise Mistake(f"For eigenvalue {eigenvalue} and margin {margin} you give {got:g}. {hint}")

@@ -1,0 +1,1 @@
+"""For notebooks/04_permutation_tracking.ipynb, on permutation tracking."""

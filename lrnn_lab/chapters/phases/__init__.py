@@ -1,0 +1,1 @@
+"""For notebooks/14_phases.ipynb, on phases and positions."""

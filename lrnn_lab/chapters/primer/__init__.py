@@ -1,0 +1,1 @@
+"""For notebooks/00_primer.ipynb, on recurrences, scans and eigenvalues."""

@@ -1,0 +1,1 @@
+"""For notebooks/06_regular_languages.ipynb, on regular languages."""

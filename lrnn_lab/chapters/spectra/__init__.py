@@ -1,0 +1,1 @@
+"""For notebooks/03_eigenvalue_spectra.ipynb, on eigenvalue spectra."""

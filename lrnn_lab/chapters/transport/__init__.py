@@ -1,0 +1,1 @@
+"""For notebooks/16_transport.ipynb, on transport and distillation."""

@@ -1,0 +1,1 @@
+"""For notebooks/09_your_layer.ipynb, on adding a layer."""

@@ -1,1 +1,0 @@
-"""Plots that one chapter draws, a module for each."""

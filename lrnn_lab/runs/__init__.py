@@ -1,0 +1,1 @@
+"""Running a job once, and keeping its result."""

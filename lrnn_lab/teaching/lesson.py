@@ -1,0 +1,105 @@
+"""What every chapter uses: its opening, its claims, and live training that cannot strand a reader."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import torch
+from IPython.display import Markdown, display
+
+import lrnn_core
+from lrnn_core import Run
+from lrnn_core.environment import hardware, pick_device
+from lrnn_core.names import choose
+from lrnn_core.presets import PRESETS
+from lrnn_lab.runs.fitting import finished
+from lrnn_lab.runs.recorded import read_record
+
+from . import figures
+
+_defaults: dict[str, Any] = {"progress": True}
+
+
+def begin(seed: int, device: str, preset: str, *, uses_device: bool = True) -> None:
+    """Check and print a chapter's parameters, make them the defaults of `train_live`, and set the figure style.
+
+    A chapter that computes only on the CPU passes `uses_device=False`. For scripts, which should not have to run it to
+    find out, it also has `"lrnn_device": false` in its notebook's metadata.
+    """
+    asked = pick_device(device)
+    target = asked if uses_device else torch.device("cpu")
+    _defaults.update(seed=seed, device=target, preset=choose("preset", preset, PRESETS))
+    torch.manual_seed(seed)
+    figures.use_style()
+    if "google.colab" in sys.modules:
+        sys.modules["google.colab"].output.enable_custom_widget_manager()
+    where = f"device {target}" if uses_device else "on the CPU, which is all that this chapter uses"
+    say(f"<small>This run: seed {seed}, preset {preset}, {where} ({hardware(target)['name']}).</small>")
+
+
+def strict() -> bool:
+    """CI sets LRNN_STRICT=1, which turns a missed claim from a note into an error."""
+    return os.environ.get("LRNN_STRICT") == "1"
+
+
+def say(text: str) -> None:
+    """Prose with computed figures in it."""
+    display(Markdown(text))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    say(markdown_table(header, rows))
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Floats are shown to three decimals."""
+
+    def line(cells: Sequence[Any]) -> str:
+        return "|" + "|".join(f"{c:z.3f}" if isinstance(c, float) else str(c).replace("|", r"\|") for c in cells) + "|"
+
+    return "\n".join([line(header), "|:--" * len(header) + "|", *map(line, rows)])
+
+
+def seeds(values: Iterable[float], digits: int = 2) -> str:
+    """One figure for each seed, for a cell of a table."""
+    return "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}".join(f"{value:z.{digits}f}" for value in values)
+
+
+def caption(text: str, record: str | None = None) -> None:
+    """What to notice in the figure above and, if it shows a recorded experiment, how to repeat that."""
+    found = read_record(record) if record else None
+    say(f"*{text}*" + (f" *Recorded by* `{found['command']}`." if found else ""))
+
+
+def claim(holds: Any, statement: str) -> None:
+    """Check something that the prose says."""
+    if holds:
+        say(f"✓ *Checked:* {statement}")
+    elif strict():
+        raise AssertionError(f"the text claims this, and it does not hold: {statement}")
+    else:
+        say(f"**This run differs from the text**, which expects: {statement} Other settings can do that.")
+
+
+def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = None, **options: Any) -> Run:
+    """`lrnn_core.train` with the chapter's parameters and a progress bar.
+
+    If `expect(run)` is false, or training diverges, say so and return the shipped checkpoint instead.
+    """
+    options = _defaults | options
+    try:
+        run = lrnn_core.train(task, model, **options)
+    except lrnn_core.Diverged as error:
+        if expect is None:
+            raise
+        miss = str(error)
+    else:
+        finished(run)  # Ctrl-C stops "Run all" too
+        if expect is None or expect(run):
+            return run
+        miss = f"`{run}` missed what the text expects."
+    if strict():
+        raise AssertionError(miss)
+    say(f"**An unlucky run:** {miss} Some seeds do. The chapter goes on with the checkpoint that ships with it.")
+    return lrnn_core.pretrained(task, model, options.get("eigenvalues"), device=options.get("device", "auto"))

@@ -1,0 +1,117 @@
+import random
+import sys
+
+import chess
+import chess.pgn
+import pytest
+import torch
+
+from lrnn_lab.chapters.chess.board import Game, Move, first_difference, read_out, track, track_with_kernel
+from lrnn_lab.chapters.chess.pgn import parse_pgn, read_pgn
+from lrnn_lab.cli import main
+
+PLAIN = "1. e4 d5 2. e5 f5 3. exf6 Nc6 4. fxg7 Be6 5. gxh8=N Qd7 6. Nf3 O-O-O 7. Be2 a6 8. O-O *\n"
+EXPORTED = """[Event "Rated blitz"]
+[White "Müller"]
+[Black "b"]
+[Variant "Standard"]
+
+1. e4 { [%eval 0.2] [%clk 0:03:00] } 1... d5?! {A comment,
+
+[with a gap]} (1... e5 2. Nf3 (2. f4!) 2... Nc6) 2. e5 $6 f5 3. exf6 e.p. Nc6 ; to the line's end
+4. fxg7 Be6 5. gxh8=N!! Qd7 6. Nf3 0-0-0 7. Be2 a6 8. O-O 1-0
+"""
+
+
+def position(board):
+    return "".join(piece.symbol() if (piece := board.piece_at(square)) else "." for square in chess.SQUARES)
+
+
+def test_random_games_are_exact():
+    rng, kinds = random.Random(0), set()
+    for _ in range(12):
+        board, wanted = chess.Board(), []
+        while len(wanted) < 200 and (legal := list(board.legal_moves)):
+            special = [m for m in legal if board.is_castling(m) or board.is_en_passant(m) or m.promotion]
+            board.push(rng.choice(special or legal))
+            wanted.append(position(board))
+        ((game, positions),) = parse_pgn(str(chess.pgn.Game.from_board(board)))
+        kinds |= {move.flag or bool(move.promotion) for move in game.moves}
+        for span in ("[-1,1]", "[0,1]"):
+            assert read_out(states := track(game, span)) == positions == wanted
+            assert torch.equal(states, track_with_kernel(game, span))
+        assert torch.equal(track(game, dtype=torch.float16).float(), track(game))
+    assert kinds == {"castling", "en passant", True, False}
+
+
+@pytest.mark.parametrize(("dtype", "lost"), [(torch.float16, 25), (torch.bfloat16, 134), (torch.float32, 150)])
+def test_projections_lose_a_piece_below_the_smallest_number(dtype, lost):
+    game = Game("", [Move(6, 21), Move(21, 6)] * 80)
+    assert first_difference(read_out(track(game, "[0,1]", dtype)), read_out(track(game))) == lost
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        EXPORTED.encode(),
+        EXPORTED.encode("utf-8-sig"),
+        EXPORTED.encode("utf-16"),
+        EXPORTED.encode("latin-1"),
+        EXPORTED.replace("\n", "\r\n").encode(),
+        EXPORTED.replace("\n", "\r").encode(),
+        EXPORTED.replace("\n", "  \n\n\n  ").encode(),
+        PLAIN.replace("N", "♘").replace(" ", "\N{NO-BREAK SPACE}").encode(),
+    ],
+)
+def test_files_as_people_save_them(data, tmp_path):
+    (tmp_path / "a.pgn").write_bytes(data)
+    ((game, _),) = read_pgn(tmp_path / "a.pgn")
+    assert game.moves == parse_pgn(PLAIN)[0][0].moves
+    assert len(game.moves) == 15
+
+
+def test_several_games_and_a_set_position(tmp_path, capsys):
+    (tmp_path / "a.pgn").write_text(EXPORTED + '[FEN "4k3/P7/8/8/8/8/8/4K3 w - - 0 1"]\n1. a8=R+ Ke7', encoding="utf-8")
+    assert main(["chess", str(tmp_path / "a.pgn"), "--eigenvalues", "0,1", "--dtype", "float16"]) == 0
+    assert capsys.readouterr().out == "game 1: 15 half-moves, exact\ngame 2: 2 half-moves, exact\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no moves"),
+        ("hello", "'hello' is not a move"),
+        ("1. e4 e5 2. Sf3", "'Sf3' is not a move"),  # the library would play the pawn
+        ("1. e4 e5 2. nf3", "'nf3' is not a move"),
+        ("1. e4 e5 2. Ke3", "game 1: illegal"),
+        ("1. e4 -- 2. d4", "null move"),
+        ("1. e4 {never closed e5 2. Nf3", "is not a move"),
+        ('[Variant "Atomic"]\n1. e4', "only standard chess"),
+        ('[Variant "Chess960"]\n1. e4', "only standard chess"),
+        ('[FEN "nonsense"]\n1. e4', "game 1"),
+        ("\0\1", "binary"),
+        pytest.param("e4 " * 400_000, "line of over", id="long"),
+    ],
+)
+def test_bad_games(text, message):
+    with pytest.raises(ValueError, match=message):
+        parse_pgn(text)
+
+
+def test_damaged_games_are_tracked_exactly_or_refused():
+    rng = random.Random(0)
+    for _ in range(300):
+        text = list(EXPORTED)
+        for _ in range(rng.randint(1, 3)):
+            text[rng.randrange(len(text))] = rng.choice(["", *'(){}[]";%$\n 1aN-'])
+        try:
+            games = parse_pgn("".join(text))
+        except ValueError:
+            continue
+        assert all(read_out(track(game)) == positions for game, positions in games)
+
+
+def test_without_the_library(monkeypatch):
+    monkeypatch.setitem(sys.modules, "chess.pgn", None)
+    with pytest.raises(ValueError, match="pip install"):
+        parse_pgn(PLAIN)

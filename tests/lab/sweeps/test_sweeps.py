@@ -1,0 +1,225 @@
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+import lrnn_core
+from lrnn_lab.cli import main
+from lrnn_lab.runs import summaries as records
+from lrnn_lab.sweeps import read_config, shipped_configs, sweep
+from lrnn_lab.sweeps.imports import find_task
+from support import TINY, environment
+
+SMALL = "".join(f"{key} = {value}\n" for key, value in TINY.items() if key != "device")
+LAYERS = '''
+import os, pathlib, time, torch
+from torch import nn
+from lrnn_core.tasks import Parity
+
+class Odd(Parity):
+    def __init__(self):
+        super().__init__()
+        self.name = "odd"
+
+class Plain(nn.Linear):
+    """Logs each step of training, and waits at the fifth for as long as the file `hold` exists."""
+    def __init__(self, width, eigenvalues="[-1,1]", Gain=1.0):
+        super().__init__(width, width)
+        self.steps, self.here = 0, pathlib.Path(__file__).parent
+    def forward(self, x):
+        if self.training and len(x) == 4:
+            self.steps += 1
+            with open(self.here / "log", "a") as log:
+                print(os.getpid(), os.getppid(), file=log)
+            while self.steps == 5 and (self.here / "hold").exists():
+                time.sleep(0.02)
+        return nn.functional.dropout(super().forward(x).cumsum(1), 0.2, self.training)
+
+class Crashing(nn.Linear):
+    def __init__(self, width):
+        super().__init__(width, width)
+        os._exit(9)
+'''
+
+
+@pytest.fixture
+def config(tmp_path):
+    folder = tmp_path / "my sweep"
+    folder.mkdir()
+    (folder / "mine.py").write_text(LAYERS)
+    path = list(sys.path)
+
+    def write(text, encoding="utf-8"):
+        (folder / "grid.toml").write_bytes(text.encode(encoding))
+        return folder / "grid.toml"
+
+    yield write
+    sys.path[:] = path
+    sys.modules.pop("mine", None)
+
+
+def until(condition):
+    for _ in range(6000):
+        if found := condition():
+            return found
+        time.sleep(0.02)
+    raise TimeoutError
+
+
+@contextlib.contextmanager
+def started(*arguments):
+    command = [sys.executable, "-m", *map(str, arguments)]
+    with subprocess.Popen(command, env=environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def held_run(config):
+    path = config('task = "Z3"\nmodel = "mine:Plain"\n' + SMALL.replace("steps = 3", "steps = 9"))
+    (path.parent / "hold").touch()
+    (path.parent / "log").touch()
+    return path, lambda: [line.split() for line in (path.parent / "log").read_text().splitlines()]
+
+
+def assert_unbroken(path, out):
+    (job,) = read_config(path, "cpu")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        whole = lrnn_core.train("Z3", sys.modules["mine"].Plain, device="cpu", **job.options)
+    finally:
+        torch.set_num_threads(threads)
+    resumed = lrnn_core.load(out / job.folder, model=sys.modules["mine"].Plain)
+    assert all(map(torch.equal, resumed.model.parameters(), whole.model.parameters()))
+    assert resumed.record["history"] == whole.record["history"]
+
+
+def test_a_grid_gives_each_model_the_options_that_it_has(config):
+    text = 'Tasks = ["Parity", "mine:Odd"]\nseeds = [0, 1]\n\n[[grid]]\nmodel = ["LSTM", "gla", "mine:Plain"]\n'
+    text += 'eigenvalues = ["0,1", "[-1, 1]"]\nheads = 2\nGain = 3\nlabel = "{heads} heads"\n'
+    jobs = read_config(config(text))
+    assert len(jobs) == len({job.folder for job in jobs}) == 2 * 2 * 5
+    assert [job.options for job in jobs if job.seed == 0][:4:3] == [{}, {"eigenvalues": "[0,1]", "Gain": 3}]
+    assert {job.label for job in jobs} == {"2 heads"}
+    assert read_config(config(text.replace("\n", " \r\n"), "utf-16")) == jobs
+
+
+def test_a_shared_option_need_not_apply_to_every_grid(config):
+    jobs = read_config(config('task = "Z3"\nheads = 2\n[[grid]]\nmodel = "gla"\n[[grid]]\nmodel = "lstm"'))
+    assert [job.options for job in jobs] == [{"heads": 2}, {}]
+
+
+def test_a_table_beside_the_file_is_a_task_and_editing_it_starts_afresh(config):
+    path, folders = config('task = "t.csv"\nmodel = "gla"'), set()
+    for accept, answer in [("yes", "accept"), ("no", "reject")]:
+        (path.parent / "t.csv").write_text(f"state,a,accept\np,p,{accept}\n")
+        (job,) = read_config(path)
+        assert find_task(job.task, job.paths).solve("a") == answer
+        folders.add(job.folder)
+    assert len(folders) == 2
+
+
+def test_whatever_decides_a_result_is_in_its_folders_name(config):
+    def folder(extra="", **options):
+        return read_config(config(f'task = "Z3"\nmodel = "mine:Plain"\n{extra}'), **options)[0].folder
+
+    names = [folder(), folder("seed = 1"), folder("clip = 2"), folder("Gain = 2"), folder(threads=2)]
+    assert folder('label = "x"\nclip = 1') == names[0]
+    with (config("").parent / "mine.py").open("a") as source:
+        source.write("# edited")
+    assert len({*names, folder()}) == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "task is missing"),
+        ("task = parity", "not valid TOML"),
+        ('task = "Z3"\nmodel = []', "model is missing or empty"),
+        ('task = "Z3"\nmodel = "mamab"', "Did you mean 'mamba'"),
+        ('task = "Z3"\nmodel = "mamba"\nlearning_rat = 1', "Did you mean 'learning_rate'"),
+        ('task = "Z3"\nmodel = "mamba"\nseed = 1\nseeds = [2]', "seed is given twice"),
+        ('task = "Z3"\nmodel = "mamba"\nseed = "1"', "seed must be a whole number"),
+        ('task = "Z3"\nmodel = "mamba"\nsteps = [1, 0]', "steps must be above 0"),
+        ('task = "Z3"\nmodel = "rwkv7"\neigenvalues = "0,1"', "between -0.455 and 1"),
+        ('task = "Z3"\nmodel = "mine:Absent"', "cannot import mine:Absent"),
+        ('task = "mine:os"\nmodel = "gla"', "must be a lrnn_core.tasks.Task"),
+        ("grid = 3", r"\[\[grid\]\]"),
+        (f'task = "Z3"\nmodel = "gla"\nseed = {[*range(101)]}\nsteps = {[*range(1, 101)]}', "10,100 runs"),
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_mistakes_are_found_before_anything_runs(config, text, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        sweep(config(text), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_the_books_sweeps_have_three_seeds_a_cell_or_more_and_never_train_past_the_papers_lengths(name):
+    jobs = read_config(name)
+    seeds = {job.seed for job in jobs}
+    assert len(seeds) >= 3
+    assert len(jobs) == len(seeds) * len({(job.task, job.model, json.dumps(job.settings), job.label) for job in jobs})
+    for job in jobs:
+        longest = {"par": 39, "ari": 38}.get(job.task[:3], 64 if job.task.endswith("tokens") else 32)
+        assert job.settings["max_length"] <= longest
+
+
+@pytest.mark.slow
+def test_failures_stop_nothing_else_and_finished_runs_are_not_repeated(config, tmp_path, capsys):
+    text = 'task = "mine:Odd"\n' + SMALL + '[[grid]]\nmodel = ["mine:Crashing", "mine:Plain"]\n'
+    path = config(text + '[[grid]]\nmodel = "mamba"\nlearning_rate = 1e30\n')
+    assert main(["sweep", str(path), "--out", str(tmp_path / "out"), "--device", "cpu"]) == 1
+    assert "ended with status 9" in capsys.readouterr().err
+    rows = records.read(tmp_path / "out")
+    assert [row["status"] for row in rows] == ["failed", "finished", "diverged"]
+    assert sweep(path, tmp_path / "out", device="cpu", only={"model": "mine:Plain"}) == rows[1:2]
+    assert len((path.parent / "log").read_text().splitlines()) == TINY["steps"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="uses signals")
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+def test_a_killed_sweep_resumes_mid_run_even_when_two_resume_it_at_once(config, tmp_path, how):
+    path, log = held_run(config)
+    command = ["lrnn_lab", "sweep", path, "--out", tmp_path / "out", "--device", "cpu", "--checkpoint-seconds", 0]
+    with started(*command) as first:
+        until(lambda: len(log()) == 5)
+        first.send_signal(getattr(signal, how) if signal.getsignal(signal.SIGINT) != signal.SIG_IGN else signal.SIGKILL)
+        first.wait(60)
+    with started(*command) as second, started(*command) as third:
+        until(lambda: len(log()) >= 6)  # so the first worker has gone, and let go of its lock
+        (path.parent / "hold").unlink()
+        assert (second.wait(120), third.wait(120)) == (0, 0)
+    assert len(log()) == 5 + 5  # only the fifth step was done twice
+    assert_unbroken(path, tmp_path / "out")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="uses signals")
+def test_a_dask_cluster_that_loses_a_worker(config, tmp_path):
+    (path, log), file = held_run(config), tmp_path / "scheduler.json"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(started("dask", "scheduler", "--port", 0, *local))
+        address = json.loads(until(lambda: file.exists() and file.read_text().strip()))["address"]
+        workers = [stack.enter_context(started("dask", "worker", "--no-nanny", "--nthreads", 1, *local)) for _ in "ab"]
+        options = ["--out", tmp_path / "out", "--device", "cpu", "--checkpoint-seconds", 0, "--scheduler", address]
+        client = stack.enter_context(started("lrnn_lab", "sweep", path, *options))
+        until(lambda: len(log()) == 5)
+        next(worker for worker in workers if str(worker.pid) == log()[0][1]).kill()
+        until(lambda: len(log()) >= 6)
+        (path.parent / "hold").unlink()
+        assert client.wait(120) == 0
+    assert {parent for _, parent in log()} == {str(worker.pid) for worker in workers}
+    assert len(log()) == 10
+    assert_unbroken(path, tmp_path / "out")
