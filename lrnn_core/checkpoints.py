@@ -1,9 +1,10 @@
 """Opening saved runs, a user's or those that ship with the package."""
 
+import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import torch
 from torch import nn
@@ -12,11 +13,13 @@ from . import ops, storage
 from .automata import Automaton
 from .cascade import CompiledNetwork
 from .environment import pick_device
-from .models import LAYERS
+from .families import Family, Model, as_model, layer_defaults
+from .models import LAYERS, Network
 from .names import choose
+from .records import RunRecord
 from .run import COMPILED, Run
 from .seeding import seeded
-from .settings import Settings, build, layer_defaults
+from .settings import Settings, build
 from .storage import CheckpointError
 from .tasks import Language, Task, make_task
 
@@ -30,21 +33,27 @@ def load(
     folder: str | os.PathLike[str],
     *,
     device: str | torch.device = "cpu",
-    model: Callable[..., nn.Module] | None = None,
+    model: Model | Sequence[Family] | None = None,
     task: Task | None = None,
-) -> Run:
+    block: Callable[[nn.Module, int, int], nn.Module] | None = None,
+) -> Run[Network | CompiledNetwork]:
     """Open a saved run. Nothing that the record names is imported or executed.
 
     Args:
-        model, task: Your own layer function and task, if the run was trained with them.
+        model, task, block: Your own layer function (or its list), task and block, if the run was trained with them.
     """
-    if isinstance(model, str) and model not in LAYERS:
+    if isinstance(model, str) and ":" in model:
         raise ValueError(f"model must be the layer's class or function, not the text {model!r}; import it first")
     target = pick_device(device)
     record, tensors = storage.read(Path(folder))
     if record["custom_model"] and model is None:
         raise CheckpointError(
             f"{folder} was trained with your own layer, {record['model']}; open it in Python, as load(..., model=)"
+        )
+    if record["settings"].get("block") and block is None:
+        raise CheckpointError(
+            f"{folder} was trained with your own block, {record['settings']['block']}; pass it as load(..., block=), "
+            "or to lrnn eval as --block"
         )
     try:
         if task is None and "automaton" in record:
@@ -55,28 +64,30 @@ def load(
             f"{folder} was trained on your own task, {record['task']}; pass it as load(..., task=)"
         ) from None
     try:
-        network = _untrained(record, task, model)
+        network = _untrained(record, task, None if model is None else as_model(model), block)
         network.load_state_dict(tensors)
     except (TypeError, ValueError, RuntimeError) as error:
         raise CheckpointError(f"the weights in {folder} do not fit this model and task: {error}") from error
     return Run(network.to(target).eval(), task, record).sealed()
 
 
-def _untrained(record: dict[str, Any], task: Task, model: Callable[..., nn.Module] | None) -> nn.Module:
+def _untrained(
+    record: RunRecord, task: Task, model: Model | None, block: Callable[..., nn.Module] | None
+) -> Network | CompiledNetwork:
     if model is None and record["model"] == COMPILED and isinstance(task, Language):
         return CompiledNetwork(task)
-    settings = Settings(**record["settings"])
+    settings = dataclasses.replace(Settings(**record["settings"]), block=block or "")
     if model is None and "backend" in settings.layer:
         settings.layer["backend"] = "auto"  # the one that trained it may not exist here
     with seeded(0) as turn, turn():
-        return build(task, model or choose("model", record["model"], LAYERS), settings)
+        return build(task, model or as_model(record["model"]), settings)
 
 
 def shipped_name(task: str, model: str, eigenvalues: str | None = "[-1,1]") -> str:
     """The folder name of a shipped checkpoint."""
     model = choose("model", model, LAYERS)
-    span = ops.eigenvalue_range(eigenvalues or "[-1,1]") if "eigenvalues" in layer_defaults(model) else None
-    return f"{make_task(task).name}_{model}_{_RANGE_NAMES[span]}"
+    eigenvalues = ops.eigenvalue_range(eigenvalues or "[-1,1]") if "eigenvalues" in layer_defaults(model) else None
+    return f"{make_task(task).name}_{model}_{_RANGE_NAMES[eigenvalues]}"
 
 
 def pretrained(task: str, model: str, eigenvalues: str | None = "[-1,1]", *, device: str | torch.device = "cpu") -> Run:
@@ -91,9 +102,9 @@ def pretrained(task: str, model: str, eigenvalues: str | None = "[-1,1]", *, dev
         problem = str(error).rstrip(".")
     else:
         if folder.is_dir():
-            return load(folder, device=device)
+            return cast(Run[Network], load(folder, device=device))
         problem = f"there is no checkpoint of {model} {eigenvalues} on {task}"
-    ranges = {name: f", {span!r}" if span else "" for span, name in _RANGE_NAMES.items()}
+    ranges = {name: f", {interval!r}" if interval else "" for interval, name in _RANGE_NAMES.items()}
     parts = sorted(path.parent.name.split("_") for path in SHIPPED.glob(f"*/{storage.RECORD}"))
     raise ValueError(
         f"{problem}. These ship:" + "".join(f"\n  pretrained({t!r}, {m!r}{ranges[r]})" for t, m, r in parts)

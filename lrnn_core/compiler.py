@@ -7,8 +7,9 @@ import torch
 
 from .automata import Automaton, from_regex, read_table
 from .cascade import CompiledNetwork
-from .environment import hardware, pick_device, versions
-from .run import COMPILED, Run, describe_task
+from .environment import pick_device
+from .run import COMPILED, Run, new_run_record
+from .sizing import count_weights
 from .tasks import Language
 
 
@@ -18,7 +19,7 @@ def compile_language(
     *,
     automaton: Automaton | str | os.PathLike[str] | None = None,
     device: str | torch.device = "cpu",
-) -> Run:
+) -> Run[CompiledNetwork]:
     """A model that recognises a language exactly, at any length. It saves, loads and predicts like a trained one.
 
     Args:
@@ -34,10 +35,10 @@ def compile_language(
     elif automaton is None or regex is not None or alphabet is not None:
         raise ValueError("give either a regex and its alphabet, or an automaton, which has its own alphabet")
     task = Language(automaton if isinstance(automaton, Automaton) else read_table(automaton))
-    target, model = pick_device(device), CompiledNetwork(task)
-    record = describe_task(task) | {
-        "regex": regex, "model": COMPILED, "custom_model": False, "preset": "none", "seed": 0, "status": "finished",
-        "settings": {"layers": model.depth, "layer": {"eigenvalues": "[-1,1]"}}, "metrics": {}, "versions": versions(),
-        "hardware": hardware(target), "cost": {"steps": 0, "parameters": sum(p.numel() for p in model.parameters())},
-    }  # fmt: skip
+    target = pick_device(device)
+    model = CompiledNetwork(task)
+    settings = {"layers": model.depth, "layer": {"eigenvalues": "[-1,1]"}}
+    record = new_run_record(task, model=COMPILED, settings=settings, device=target, status="finished")
+    record["regex"] = regex
+    record["cost"]["parameters"] = count_weights(model)
     return Run(model.to(target).eval(), task, record)

@@ -117,7 +117,7 @@ def _can_continue(model: nn.Module) -> bool:
     if not isinstance(model, Network) or type(model).forward is not Network.forward:
         return False
     hooked = any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
-    return not hooked and all(callable(getattr(layer, "step", None)) for layer in model.layers)
+    return not hooked and all(callable(getattr(layer, "step", None)) for layer in (*model.layers, *model.blocks))
 
 
 def _batches(words: int, sizes: range) -> Iterator[tuple[int, int]]:

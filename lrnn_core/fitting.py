@@ -16,6 +16,7 @@ from .logs import Log
 from .loop import optimise
 from .models import Network
 from .optimizers import learning_rate, make_optimizer
+from .records import Columns, Cost
 from .resume import Checkpoint
 from .run import Run
 from .seeding import Turn
@@ -73,15 +74,17 @@ class Fit:
     def finished(self) -> bool:
         return self.done == self.settings.steps or "stopped_early" in self.run.record
 
-    def spent(self) -> dict[str, float]:
+    def spent(self) -> Cost:
         """With what a checkpoint had spent before."""
         return {
+            "steps": self.done,
             "seconds": round(time.perf_counter() - self.started, 2),
             "cpu_seconds": round(time.process_time() - self.cpu_started, 2),
         }
 
     def update_record(self) -> None:
-        self.run.record["cost"] |= self.spent() | {"parameters": count_weights(self.run.model)}
+        self.run.record["cost"] |= self.spent()
+        self.run.record["cost"]["parameters"] = count_weights(self.run.model)
         if self.settings.curriculum and not self.settings.length_schedule:
             self.run.record["curriculum"] = self.curriculum.growth
 
@@ -169,6 +172,6 @@ def _reason_to_stop(scores: list[float], settings: Settings) -> str:
     return ""
 
 
-def _append(columns: dict[str, list[float]], **row: float) -> None:
+def _append(columns: Columns, **row: float) -> None:
     for name, column in columns.items():
         column.append(round(row[name], 5))

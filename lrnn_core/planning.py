@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from . import storage
+from .families import Model, families, layer_defaults, model_name, open_options
 from .presets import recipe
+from .records import RunRecord
 from .run import COMPILED, Run, describe_parent, fingerprint, plain_weights
-from .settings import FUNCTIONS, Model, Settings, layer_defaults, model_name, resolve, setting_defaults, stages
+from .settings import FUNCTIONS, Settings, resolve, setting_defaults, stages
 from .sizing import matched_width
 from .tasks import Task
 
@@ -21,7 +23,7 @@ _SHAPE = ("width", "layers", "mlp_ratio")
 class Parent(NamedTuple):
     """A saved run to start from."""
 
-    record: dict[str, Any]
+    record: RunRecord
     weights: dict[str, Tensor]
     about: dict[str, Any]
     """What the new run's record says of it."""
@@ -39,9 +41,12 @@ class Parent(NamedTuple):
 
 def open_parent(source: Run | str | os.PathLike[str]) -> Parent:
     if isinstance(source, Run):
-        record, weights, folder = source.current_record(), plain_weights(source.model), None
+        folder = None
+        record = source.current_record()
+        weights = plain_weights(source.model)
     else:
-        (record, weights), folder = storage.read(Path(source)), os.fspath(source)
+        folder = os.fspath(source)
+        record, weights = storage.read(Path(source))
     if "resume" in record:
         raise ValueError(f"{folder} is a checkpoint, which checkpoint= goes on from; start_from takes a saved run")
     if "width" not in record["settings"] or (record["model"] == COMPILED and not record["custom_model"]):
@@ -53,8 +58,10 @@ def plan(task: Task, model: Model, preset: str, overrides: dict[str, Any], paren
     """The preset, then the parent's architecture, then the caller's choices."""
     chosen = recipe(preset, task, model if isinstance(model, str) else None)
     if parent:
+        if (block := parent.record["settings"].get("block")) and not overrides.get("block"):
+            raise ValueError(f"start_from was trained with your own block, so pass it again: block={block}")
         overrides = _architecture(parent, model) | overrides
-    elif preset == "standard" and callable(model):
+    elif preset == "standard":
         overrides = _sizes_for(model, chosen) | overrides
     settings = resolve(model, chosen, overrides)
     if settings.parameters:
@@ -85,9 +92,10 @@ def _architecture(parent: Parent, model: Model) -> dict[str, Any]:
 
 def _sizes_for(model: Model, chosen: dict[str, Any]) -> dict[str, Any]:
     """The preset's sizes that a user's layer has options for, unless `functools.partial` has already fixed them."""
-    taken = {*setting_defaults(), *getattr(model, "keywords", {})}
     return {
         name: chosen[name]
-        for name, default in layer_defaults(model).items()
-        if name in chosen and name not in taken and (default is None or type(default) is type(chosen[name]))
+        for family in families(model)
+        if callable(family)
+        for name, default in open_options(family).items()
+        if name in chosen.keys() - setting_defaults() and (default is None or type(default) is type(chosen[name]))
     }

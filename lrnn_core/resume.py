@@ -1,6 +1,7 @@
 """Everything that training needs to go on exactly where it stopped, stored like a run."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +28,16 @@ class Checkpoint:
         self, folder: Path, run: Any, optimizer: torch.optim.Optimizer, rng: np.random.Generator, losses: list[float],
         *, parts: dict[str, Any] | None = None,
     ) -> None:  # fmt: skip
-        self.folder, self.run, self.optimizer, self.rng, self.losses = folder, run, optimizer, rng, losses
+        self.folder = folder
+        self.run = run
+        self.optimizer = optimizer
+        self.rng = rng
+        self.losses = losses
         self.parts = parts or {}
-        self.device, self.saved_at = next(run.model.parameters()).device, time.monotonic()
+        self.device = next(run.model.parameters()).device
+        self.saved_at = time.monotonic()
 
-    def save(self, cost: dict[str, float]) -> None:
+    def save(self, cost: Mapping[str, object]) -> None:
         tensors = {f"model.{name}": x for name, x in self.run.model.state_dict().items()}
         tensors["random.cpu"] = torch.get_rng_state()
         if self.device.type != "cpu":
@@ -48,7 +54,7 @@ class Checkpoint:
             "optimizer": _packed(optimizer["state"], "optimizer", tensors),
             "groups": _packed(optimizer["param_groups"], "groups", tensors),
         } | {name: part.state_dict() for name, part in self.parts.items()}
-        record = self.run.record | {"resume": resume, "cost": self.run.record["cost"] | cost}
+        record = self.run.record | {"resume": resume, "cost": {**self.run.record["cost"], **cost}}
         storage.write(self.folder, record, tensors, overwrite=True)
         self.saved_at = time.monotonic()
 
@@ -71,10 +77,11 @@ class Checkpoint:
         torch.set_rng_state(tensors["random.cpu"])
         if "random.device" in tensors and record["hardware"]["device"] == self.device.type:
             set_state(self.device, tensors["random.device"])
-        self.rng.bit_generator.state, self.losses[:] = resume["words"], resume["losses"]
+        self.rng.bit_generator.state = resume["words"]
+        self.losses[:] = resume["losses"]
         for name in self.parts.keys() & resume.keys():
             self.parts[name].load_state_dict(resume[name])
-        self.run.record |= {key: record[key] for key in _PROGRESS if key in record}
+        self.run.record |= {key: value for key, value in record.items() if key in _PROGRESS}
 
     def _restore_optimizer(self, resume: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
         optimizer = self.optimizer.state_dict()
@@ -89,7 +96,7 @@ class Checkpoint:
         self.optimizer.load_state_dict(optimizer)
 
 
-def _identity(record: dict[str, Any]) -> dict[str, Any]:
+def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: record[key] for key in _IDENTITY} | {"parent": record.get("parent", {}).get("weights")}
 
 

@@ -7,19 +7,25 @@ import json
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from typing_extensions import TypeVar
 
 from . import storage
+from .cascade import CompiledNetwork
 from .evaluation import Scores, evaluate
+from .models import Network
+from .records import RunRecord, new_record
 from .tasks import Language, Task
 
 COMPILED = "compiled"
 _PIECE = 4096  # tokens; a longer word is read in pieces, so that the model's memory does not grow with it
 _SCORES = ("metrics", "validation_metrics", "fit", "by_length", "commonest")
+
+Net = TypeVar("Net", bound=Network | CompiledNetwork, default=Network, covariant=True)
 
 
 def describe_task(task: Task) -> dict[str, Any]:
@@ -27,6 +33,14 @@ def describe_task(task: Task) -> dict[str, Any]:
     if not isinstance(task, Language):
         return {"task": task.name}
     return {"task": task.name, "automaton": json.loads(json.dumps(dataclasses.asdict(task.automaton)))}
+
+
+def new_run_record(task: Task, **fields: Any) -> RunRecord:
+    """`records.new_record` for a run on a task."""
+    record = new_record(task=task.name, **fields)
+    if automaton := describe_task(task).get("automaton"):
+        record["automaton"] = automaton
+    return record
 
 
 def plain_weights(model: nn.Module) -> dict[str, Tensor]:
@@ -45,35 +59,35 @@ def fingerprint(weights: dict[str, Tensor]) -> str:
     return digest.hexdigest()[:16]
 
 
-def describe_parent(record: dict[str, Any], weights: str) -> dict[str, Any]:
+def describe_parent(record: RunRecord, weights: str) -> dict[str, Any]:
     """What a run's record says of the run that it came from, whose weights have this fingerprint."""
     kept = ("task", "model", "preset", "seed", "settings", "metrics", "cost", "parent")
-    return json.loads(json.dumps({key: record[key] for key in kept if key in record})) | {"weights": weights}
+    return json.loads(json.dumps({key: x for key, x in record.items() if key in kept})) | {"weights": weights}
 
 
 @dataclasses.dataclass(repr=False)
-class Run:
-    model: Any
-    """An `nn.Module`: a `Network`, or a `CompiledNetwork`."""
+class Run(Generic[Net]):
+    model: Net
+    """A `Network` if it was trained, and a `CompiledNetwork` if it was compiled."""
     task: Task
-    record: dict[str, Any]
-    """Plain JSON: task, model, preset, seed, settings, status, metrics, fit, history, versions, hardware, cost."""
+    record: RunRecord
     _scored: tuple[str, dict[str, float]] | None = dataclasses.field(default=None, init=False, compare=False)
 
-    def sealed(self) -> "Run":
+    def sealed(self) -> "Run[Net]":
         """Note that the record's scores are those of today's weights, so that `save` can tell if that changes."""
         self._scored = fingerprint(plain_weights(self.model)), copy.copy(self.metrics)
         return self
 
-    def current_record(self) -> dict[str, Any]:
+    def current_record(self) -> RunRecord:
         """The record; but if the weights have changed and the scores have not, those move to `parent`."""
         if self._scored is None or not self.metrics:
             return self.record
         weights, metrics = self._scored
         if self.metrics != metrics or fingerprint(plain_weights(self.model)) == weights:
             return self.record
-        kept = {key: value for key, value in self.record.items() if key not in _SCORES}
-        return kept | {"status": "edited", "metrics": {}, "parent": describe_parent(self.record, weights)}
+        edited = cast(RunRecord, {key: value for key, value in self.record.items() if key not in _SCORES})
+        edited.update({"status": "edited", "metrics": {}, "parent": describe_parent(self.record, weights)})
+        return edited
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -87,7 +101,8 @@ class Run:
     @torch.no_grad()
     def predict(self, text: str) -> str:
         """The model's answer after the last token of a typed word."""
-        ids, state = self.task.question(text), None
+        ids = self.task.question(text)
+        state = None
         if not ids:
             logits = self.model(torch.zeros(1, 0, dtype=torch.long), with_start=True)
         for first in range(0, len(ids), _PIECE):
@@ -132,8 +147,9 @@ class Run:
 
     def __repr__(self) -> str:
         record = self.record
-        if record["model"] == COMPILED and not record["custom_model"]:
-            return f"<compiled {self.model.states} states into {self.model.depth} layer{'s' * (self.model.depth > 1)}>"
+        if isinstance(self.model, CompiledNetwork):
+            layers = "1 layer" if self.model.depth == 1 else f"{self.model.depth} layers"
+            return f"<compiled {self.model.states} states into {layers}>"
         name = " ".join(filter(None, [record["model"], self.eigenvalues]))
         score = f"scaled accuracy {self.metrics['scaled_accuracy']:.3f}" if self.metrics else "not tested"
         return f"<{name} on {record['task']}, seed {record['seed']}, {record['cost']['steps']} steps: {score}>"

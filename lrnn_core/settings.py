@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-import inspect
+import itertools
 import json
 import math
 from collections.abc import Callable
@@ -12,12 +12,10 @@ import torch
 from torch import nn
 
 from . import ops
-from .models import LAYERS, Network
+from .families import Hybrid, Model, constructor, families, layer_defaults, model_name, open_options
+from .models.network import Block, Network
 from .names import choose, unknown
 from .tasks import Task
-
-Model = str | Callable[..., nn.Module]
-"""A family's name, or a function from the width to a layer."""
 
 OPTIMIZERS = ("adamw", "soap", "muon")
 LARGEST = {
@@ -31,7 +29,7 @@ _MAY_BE_ZERO = {
     "validate_every", "stop_at", "patience", "parameters", "convolution",
 }  # fmt: skip
 _CHOICES = {"labels": ("all", "last"), "optimizer": OPTIMIZERS, "draw": ("uniform", "longest", "half-longest")}
-FUNCTIONS = ("optimizer", "length_schedule")
+FUNCTIONS = ("optimizer", "length_schedule", "block")
 """The settings that may be a user's function. A record holds only its name, as `module:name`."""
 
 
@@ -50,6 +48,7 @@ class Settings:
         width: The size of the embedding and of the residual stream.
         layers: How many blocks, each a sequence layer and an MLP.
         mlp_ratio: The MLP's hidden size, as a multiple of the width.
+        block: If set, a class or function from a layer, the width and `mlp_ratio` to a block of your own.
         parameters: If set, the width is chosen so that the network has about this many weights.
         optimizer: "adamw", "soap" or "muon"; or a class or function from parameter groups to a torch optimiser.
         steps: How many updates, each on a fresh batch.
@@ -90,6 +89,7 @@ class Settings:
     width: int = 32
     layers: int = 1
     mlp_ratio: int = 2
+    block: str | Callable[[nn.Module, int, int], nn.Module] = _added("")
     parameters: int = _added(0)
 
     optimizer: str | Callable[..., torch.optim.Optimizer] = "adamw"
@@ -155,6 +155,8 @@ def _checked_setting(name: str, value: Any, default: Any) -> Any:
         return "muon"  # by itself it takes only matrices
     if name in FUNCTIONS and _is_function(value):
         return value
+    if name == "block" and value != "":
+        raise ValueError(f"block must be a class or function, or its module:name on the command line, not {value!r}")
     if name == "length_schedule" and value != "":
         return ",".join(map(str, stages(value)))
     value = checked_value(name, value, default)
@@ -172,12 +174,6 @@ def stages(schedule: Any) -> list[int]:
     if not words or not all(word.isdecimal() and int(word) > 0 for word in words):
         raise ValueError(f'length_schedule must be lengths such as "4,8,16", or a function, not {schedule!r}')
     return [int(word) for word in words]
-
-
-def layer_defaults(model: Model) -> dict[str, Any]:
-    """A layer's options are its keyword arguments after the width."""
-    parameters = list(inspect.signature(LAYERS[model] if isinstance(model, str) else model).parameters.values())
-    return {p.name: p.default for p in parameters[1:] if p.default is not p.empty or p.name == "eigenvalues"}
 
 
 def checked_value(name: str, value: Any, default: Any) -> Any:
@@ -201,25 +197,46 @@ def resolve(model: Model, recipe: dict[str, Any], overrides: dict[str, Any]) -> 
     general = [name for name in setting_defaults() if name not in options or name not in _ADDED]
     for name in overrides:
         if name == "eigenvalues" and name not in options:
-            why = getattr(LAYERS[model] if isinstance(model, str) else model, "no_range", "it takes no such option")
+            why = getattr(constructor(families(model)[0]), "no_range", "it takes no such option")
             raise ValueError(f"{model_name(model)} has no eigenvalue range to choose, so leave eigenvalues out: {why}")
         if name not in general and name not in options:
             raise unknown(f"option for {model_name(model)}:", name, [*general, *options])
     chosen = recipe | overrides
     if isinstance(model, str):
-        layer = {name: checked_value(name, chosen.get(name, default), default) for name, default in options.items()}
-        choose("backend", layer.get("backend", "auto"), ops.BACKENDS)
-    else:  # a user's function keeps its own defaults
+        layer = _checked_options(model, options | chosen)
+    else:  # a user's function keeps its own defaults, and so does each family of a hybrid
         layer = {name: value for name, value in overrides.items() if name not in general}
+        for family in families(model):
+            layer |= _checked_options(family, chosen) if isinstance(family, str) else {}
     if "eigenvalues" in options:
         layer["eigenvalues"] = ops.eigenvalue_range(layer.get("eigenvalues", "[-1,1]"))
+    if isinstance(model, Hybrid):
+        chosen["layers"] = _hybrid_depth(model, overrides)
     return Settings(**{name: value for name, value in chosen.items() if name in general}, layer=layer)
+
+
+def _checked_options(family: str, chosen: dict[str, Any]) -> dict[str, Any]:
+    """Those of the chosen values that are options of one of our families."""
+    defaults = layer_defaults(family)
+    options = {name: checked_value(name, chosen[name], defaults[name]) for name in defaults if name in chosen}
+    choose("backend", options.get("backend", "auto"), ops.BACKENDS)
+    return options
+
+
+def _hybrid_depth(model: Hybrid, overrides: dict[str, Any]) -> int:
+    listed = len(model.families)
+    layers = checked_value("layers", overrides.get("layers", listed), listed)
+    if layers % listed:
+        raise ValueError(
+            f"{model_name(model)} lists {listed} layers, so layers must be a multiple of that, not {layers}"
+        )
+    return layers
 
 
 def as_json(settings: Settings) -> dict[str, Any]:
     defaults = setting_defaults()
     values = {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
-    values |= {name: _function_name(values[name]) for name in FUNCTIONS if callable(values[name])}
+    values |= {name: function_name(values[name]) for name in FUNCTIONS if callable(values[name])}
     stored = {name: x for name, x in values.items() if name not in _STORED_IF_SET or x != defaults[name]}
     try:
         return json.loads(json.dumps(stored))
@@ -229,26 +246,43 @@ def as_json(settings: Settings) -> dict[str, Any]:
         ) from None
 
 
-def _function_name(function: Any) -> str:
+def function_name(function: Any) -> str:
     if isinstance(function, functools.partial):
         arguments = [*map(repr, function.args), *(f"{name}={x!r}" for name, x in function.keywords.items())]
-        return f"{_function_name(function.func)}({', '.join(arguments)})"
+        return f"{function_name(function.func)}({', '.join(arguments)})"
     named = function if hasattr(function, "__qualname__") else type(function)
     return f"{named.__module__}:{named.__qualname__}"
 
 
-def model_name(model: Model) -> str:
-    return model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
-
-
-def make_layer(model: Model, settings: Settings) -> nn.Module:
-    layer = (LAYERS[model] if isinstance(model, str) else model)(settings.width, **settings.layer)
+def make_layer(model: Model, settings: Settings, index: int = 0) -> nn.Module:
+    """The layer of the block with this index."""
+    family = families(model)[index % len(families(model))]
+    options = settings.layer
+    if isinstance(model, Hybrid):
+        options = {name: value for name, value in options.items() if name in open_options(family)}
+    layer = constructor(family)(settings.width, **options)
     if not isinstance(layer, nn.Module):
-        raise TypeError(f"{model_name(model)}(width) must return an nn.Module, not {type(layer).__name__}")
+        raise TypeError(f"{model_name(family)}(width) must return an nn.Module, not {type(layer).__name__}")
     return layer
+
+
+def make_block(layer: nn.Module, settings: Settings) -> nn.Module:
+    if not callable(settings.block):
+        return Block(layer, settings.width, settings.mlp_ratio)
+    block = settings.block(layer, settings.width, settings.mlp_ratio)
+    if not isinstance(block, nn.Module) or getattr(block, "layer", None) is not layer:
+        raise TypeError("block(layer, width, mlp_ratio) must return an nn.Module that keeps the layer as self.layer")
+    return block
 
 
 def build(task: Task, model: Model, settings: Settings) -> Network:
     """A freshly initialised network."""
-    sizes = len(task.tokens), len(task.answers), settings.width, settings.layers, settings.mlp_ratio
-    return Network(lambda _: make_layer(model, settings), *sizes)
+    indices = itertools.count()
+    return Network(
+        make_layer=lambda _: make_layer(model, settings, next(indices)),
+        tokens=len(task.tokens),
+        classes=len(task.answers),
+        width=settings.width,
+        layers=settings.layers,
+        block=lambda layer, *_: make_block(layer, settings),
+    )

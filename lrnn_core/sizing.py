@@ -12,35 +12,37 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from .families import Model, families, is_custom, layer_defaults, model_name
 from .models import Network
 from .seeding import seeded
-from .settings import LARGEST, Model, Settings, layer_defaults, make_layer, model_name
+from .settings import LARGEST, Settings, make_block, make_layer
 from .tasks import Task
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _COPIES = {"adamw": 4, "soap": 4, "muon": 3}  # of each weight at least: itself, its gradient, the optimiser's moments
 
 
-def sample_layer(model: Model, settings: Settings) -> nn.Module:
-    """One layer to look at. Ours are built without memory; a user's code may not allow that."""
-    with seeded(0) as turn, turn(), torch.device("meta") if isinstance(model, str) else contextlib.nullcontext():
-        return make_layer(model, settings)
+def sample_blocks(model: Model, settings: Settings) -> list[nn.Module]:
+    """A block of each family, to look at. Ours are built without memory; a user's code may not allow that."""
+    ours = not is_custom(model) and not settings.block
+    with seeded(0) as turn, turn(), torch.device("meta") if ours else contextlib.nullcontext():
+        return [make_block(make_layer(model, settings, index), settings) for index in range(len(families(model)))]
 
 
 def count_weights(module: nn.Module) -> int:
     return sum(p.numel() for p in module.parameters())
 
 
-def network_weights(task: Task, layer: nn.Module, settings: Settings) -> int:
-    """Of a network whose layers are all like this one."""
+def network_weights(task: Task, blocks: list[nn.Module], settings: Settings) -> int:
+    """Of the network that repeats these blocks."""
     with torch.device("meta"):
-        shallow = Network(lambda _: layer, len(task.tokens), len(task.answers), settings.width, 1, settings.mlp_ratio)
-    return count_weights(shallow) + (settings.layers - 1) * count_weights(shallow.blocks)
+        ends = Network(nn.Identity, len(task.tokens), len(task.answers), settings.width, layers=0)
+    return count_weights(ends) + settings.layers // len(blocks) * sum(map(count_weights, blocks))
 
 
 def matched_width(task: Task, model: Model, settings: Settings) -> int:
     """The width whose network is nearest to `settings.parameters` weights."""
-    heads = (layer_defaults(model) | settings.layer).get("heads") if callable(model) else None
+    heads = (layer_defaults(model) | settings.layer).get("heads") if is_custom(model) else None
     multiple = heads if isinstance(heads, int) and heads > 0 else 1  # a user's heads may have to divide the width
     widths = range(multiple, int(LARGEST["width"]) + 1, multiple)
 
@@ -50,7 +52,7 @@ def matched_width(task: Task, model: Model, settings: Settings) -> int:
         for width in widths[index:]:
             trial = dataclasses.replace(settings, width=width)
             try:
-                return network_weights(task, sample_layer(model, trial), trial), width
+                return network_weights(task, sample_blocks(model, trial), trial), width
             except (ValueError, AssertionError) as error:
                 refusal = error
         raise ValueError(f"{model_name(model)} accepts no width from {widths[index]} up: {refusal}")

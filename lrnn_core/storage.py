@@ -10,11 +10,14 @@ import json
 import os
 import re
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import safetensors.torch
 from torch import Tensor
+
+from .records import RunRecord
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -26,7 +29,7 @@ class CheckpointError(ValueError):
     """A folder does not hold a run that this version can open."""
 
 
-def _checksum(record: dict[str, Any], weights: bytes) -> str:
+def _checksum(record: Mapping[str, Any], weights: bytes) -> str:
     digest = hashlib.sha256(
         json.dumps([record[key] for key in (*_DEFINITION, "automaton") if key in record], sort_keys=True).encode()
     )
@@ -72,12 +75,12 @@ def check_target(folder: Path, overwrite: bool) -> None:
         raise OSError(f"cannot write to {nearest} ({error.strerror}); choose another folder") from None
 
 
-def write(folder: Path, record: dict[str, Any], tensors: dict[str, Tensor], *, overwrite: bool) -> None:
+def write(folder: Path, record: Mapping[str, Any], tensors: dict[str, Tensor], *, overwrite: bool) -> None:
     check_target(folder, overwrite)
     weights = safetensors.torch.save({name: x.detach().cpu().contiguous().clone() for name, x in tensors.items()})
     checksum = _checksum(record, weights)
     name = f"weights-{checksum[:16]}.safetensors"
-    text = json.dumps({"format_version": FORMAT_VERSION, "weights": name, "sha256": checksum} | record, indent=1)
+    text = json.dumps({"format_version": FORMAT_VERSION, "weights": name, "sha256": checksum, **record}, indent=1)
     try:
         replaced = _read_record(folder)["weights"]
     except (CheckpointError, OSError):
@@ -115,7 +118,7 @@ def _read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def read(folder: Path) -> tuple[RunRecord, dict[str, Tensor]]:
     record = _read_record(folder)
     path, checksum, _ = folder / record.pop("weights"), record.pop("sha256"), record.pop("format_version")
     if not path.is_file():
@@ -123,4 +126,4 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     weights = path.read_bytes()
     if _checksum(record, weights) != checksum:
         raise _damaged(folder, f"{path.name}, or the settings in {RECORD}, changed after the run was saved")
-    return record, safetensors.torch.load(weights)
+    return cast(RunRecord, record), safetensors.torch.load(weights)

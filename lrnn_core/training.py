@@ -4,29 +4,29 @@ import contextlib
 import numbers
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from tqdm.auto import tqdm
 
 from . import ops
 from .automata import Automaton
-from .environment import hardware, pick_device, versions
+from .environment import pick_device
+from .families import Family, Model, as_model, families, is_custom, model_name
 from .fitting import Fit, OnStep, StopTraining, word_loss
 from .interrupts import deferred_interrupts
-from .layer_check import check_layer
+from .layer_check import BadLayer, check_layer
 from .logs import Log
 from .loop import Diverged
-from .models import LAYERS
 from .names import choose
 from .planning import open_parent, plan
 from .presets import PRESETS
-from .run import Run, describe_task
+from .run import Run, new_run_record
 from .seeding import seeded
-from .settings import Model, Settings, as_json, build, model_name
-from .sizing import network_weights, require_memory, sample_layer
+from .settings import Settings, as_json, build
+from .sizing import network_weights, require_memory, sample_blocks
 from .tasks import Task, make_task
 
 __all__ = ["Diverged", "StopTraining", "train", "word_loss"]
@@ -36,7 +36,7 @@ _FIT_WORDS = 1024  # at most, for the accuracy at the training length
 
 def train(
     task: str | Task | Automaton,
-    model: Model,
+    model: Model | Sequence[Family],
     *,
     eigenvalues: str | None = None,
     preset: str = "laptop",
@@ -50,6 +50,7 @@ def train(
     before_test: Callable[[Run], None] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_seconds: float = 30.0,
+    on_interrupt: Literal["return", "raise"] = "return",
     **overrides: Any,
 ) -> Run:
     """Train a model, then test it on longer words.
@@ -59,7 +60,8 @@ def train(
 
     Args:
         task: A name for `make_task`, a task or an automaton.
-        model: A name in `lrnn_core.models.LAYERS`, or a function from the width to a causal `nn.Module`.
+        model: A name in `lrnn_core.models.LAYERS`, or a function from the width to a causal `nn.Module`; or a list
+            of those, one for each block. "mamba+transformer" is such a list.
         eigenvalues: "[0,1]" or "[-1,1]", the range of each factor. None is [-1,1] where the family has a range.
         preset: "laptop", "standard" or "paper".
         seed: Fixes the initial weights and the training words.
@@ -74,6 +76,8 @@ def train(
         checkpoint: A folder where the state of training is kept, every `checkpoint_seconds`, on Ctrl-C or SIGTERM, and
             when it ends. The same call goes on from there, and on a CPU with the same threads ends exactly as an
             unbroken run does.
+        on_interrupt: With "raise", Ctrl-C raises `KeyboardInterrupt` once the checkpoint is written, and no run is
+            returned. Use it in a loop over runs, which would otherwise go on to the next.
         overrides: Any field of `Settings` or option of the layer, such as `steps=200` or `heads=1`.
 
     >>> run = train("parity", "diagonal", steps=2, test_words=1)
@@ -81,20 +85,27 @@ def train(
     ('finished', '[-1,1]')
     """
     task = task if isinstance(task, Task) else make_task(task)
-    if isinstance(model, torch.nn.Module):
-        raise TypeError(
-            "model must be a name or a function that builds a layer, such as `lambda width: MyLayer(width)`"
-        )
-    model = model if callable(model) else choose("model", model, LAYERS)
+    model = as_model(model)
+    reraise = choose("value of on_interrupt", on_interrupt, ("return", "raise")) == "raise"
     if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**63:
         raise ValueError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
     if eigenvalues is not None:
         overrides["eigenvalues"] = ops.eigenvalue_range(eigenvalues)
-    preset, target = choose("preset", preset, PRESETS), pick_device(device)
+    preset = choose("preset", preset, PRESETS)
+    target = pick_device(device)
     parent = None if start_from is None else open_parent(start_from)
     settings = plan(task, model, preset, overrides, parent)
     _check_model(task, model, settings, target)
-    record = _new_record(task, model, preset, int(seed), settings, target)
+    record = new_run_record(
+        task,
+        model=model_name(model),
+        custom_model=is_custom(model),
+        preset=preset,
+        seed=int(seed),
+        settings=as_json(settings),
+        device=target,
+        validation_scores=("scaled_accuracy", "sequence_accuracy"),
+    )
 
     with seeded(seed, target) as turn:
         with turn():
@@ -113,6 +124,8 @@ def train(
                 tqdm(**bar, disable=not progress) as shown,
             ):
                 fit.train(interrupted.is_set, on_step, log, shown, checkpoint_seconds)
+            if reraise and interrupted.is_set():
+                raise KeyboardInterrupt
             fit.update_record()
             record["status"] = "untested" if fit.finished else "interrupted"
             if before_test:
@@ -120,6 +133,8 @@ def train(
             with turn():
                 _test(run, settings)
         except KeyboardInterrupt:
+            if reraise:
+                raise
             record["status"] = "interrupted"
         fit.update_record()
 
@@ -132,31 +147,21 @@ def train(
 
 
 def _check_model(task: Task, model: Model, settings: Settings, device: torch.device) -> None:
-    layer = sample_layer(model, settings)
-    require_memory(network_weights(task, layer, settings), settings, device)
-    if callable(model):
-        with seeded(0, device) as turn, turn():
-            check_layer(lambda _: layer, settings.width, device=device)
+    blocks = sample_blocks(model, settings)
+    require_memory(network_weights(task, blocks, settings), settings, device)
+    for family, block in zip(families(model), blocks, strict=True):
+        if callable(family):
+            _check_causal(block.get_submodule("layer"), settings, device)
+        if settings.block:
+            try:
+                _check_causal(block, settings, device)
+            except BadLayer as error:
+                raise BadLayer(f"with your block around it, {error}") from None
 
 
-def _new_record(
-    task: Task, model: Model, preset: str, seed: int, settings: Settings, device: torch.device
-) -> dict[str, Any]:
-    return {
-        **describe_task(task),
-        "model": model_name(model),
-        "custom_model": callable(model),
-        "preset": preset,
-        "seed": seed,
-        "settings": as_json(settings),
-        "status": "interrupted",
-        "metrics": {},
-        "history": {"step": [], "loss": []},
-        "validation": {"step": [], "scaled_accuracy": [], "sequence_accuracy": []},
-        "versions": versions(),
-        "hardware": hardware(device),
-        "cost": {"steps": 0, "tokens": 0, "seconds": 0.0, "cpu_seconds": 0.0},
-    }
+def _check_causal(module: torch.nn.Module, settings: Settings, device: torch.device) -> None:
+    with seeded(0, device) as turn, turn():
+        check_layer(lambda _: module, settings.width, device=device)
 
 
 def _test(run: Run, settings: Settings) -> None:
@@ -168,6 +173,7 @@ def _test(run: Run, settings: Settings) -> None:
     except Exception as error:  # whatever went wrong, the training is worth more
         record["test_error"] = f"{type(error).__name__}: {error}"
         return
-    record |= {"by_length": scores.curve(), "commonest": scores.commonest}
+    record["by_length"] = scores.curve()
+    record["commonest"] = scores.commonest
     if record["status"] == "untested":
         record["status"] = "finished"

@@ -33,10 +33,21 @@ def checked_output(x: Tensor, y: Any) -> Tensor:
     return y
 
 
+def continued(module: nn.Module, x: Tensor, state: Any) -> tuple[Tensor, Any]:
+    """The output for a further piece, and the next state. A module with no `step` is run again on everything so far."""
+    if callable(step := getattr(module, "step", None)):
+        return step(x, state)
+    so_far = x if state is None else torch.cat([state, x], dim=1)
+    return module(so_far)[:, so_far.shape[1] - x.shape[1] :], so_far
+
+
 class Block(nn.Module):
+    """A sequence layer and then an MLP, each after a norm, and each added to the residual stream."""
+
     def __init__(self, layer: nn.Module, width: int, mlp_ratio: int) -> None:
         super().__init__()
-        self.norm, self.layer = RMSNorm(width), layer
+        self.norm = RMSNorm(width)
+        self.layer = layer
         hidden = mlp_ratio * width
         self.mlp = nn.Sequential(RMSNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width))
 
@@ -44,11 +55,7 @@ class Block(nn.Module):
         return self._add(x, self.layer(self.norm(x)))
 
     def step(self, x: Tensor, state: Any) -> tuple[Tensor, Any]:
-        if callable(step := getattr(self.layer, "step", None)):
-            y, state = step(self.norm(x), state)
-        else:  # a layer that cannot continue is run again on everything so far
-            state = self.norm(x) if state is None else torch.cat([state, self.norm(x)], dim=1)
-            y = self.layer(state)[:, state.shape[1] - x.shape[1] :]
+        y, state = continued(self.layer, self.norm(x), state)
         return self._add(x, y), state
 
     def _add(self, x: Tensor, y: Tensor) -> Tensor:
@@ -58,7 +65,12 @@ class Block(nn.Module):
 
 @tracing.not_scriptable
 class Network(nn.Module):
-    """Token ids [B, T] -> logits [B, T, classes]. It puts a start token of its own in front of each word."""
+    """Token ids [B, T] -> logits [B, T, classes]. It puts a start token of its own in front of each word.
+
+    Args:
+        make_layer: From the width to a sequence layer. It is called once for each block, in order.
+        block: From a layer, the width and `mlp_ratio` to a block, which keeps the layer as its attribute `layer`.
+    """
 
     def __init__(
         self,
@@ -68,11 +80,12 @@ class Network(nn.Module):
         width: int,
         layers: int = 1,
         mlp_ratio: int = 2,
+        block: Callable[[nn.Module, int, int], nn.Module] = Block,
     ) -> None:
         super().__init__()
         self.start_token = tokens
         self.embedding = nn.Embedding(tokens + 1, width)
-        self.blocks = nn.ModuleList(Block(make_layer(width), width, mlp_ratio) for _ in range(layers))
+        self.blocks = nn.ModuleList(block(make_layer(width), width, mlp_ratio) for _ in range(layers))
         self.head = nn.Sequential(RMSNorm(width), nn.Linear(width, classes))
         if layers and all(getattr(layer, "backend", None) in PLAIN for layer in self.layers):
             for norm in self.modules():  # the norms around plain layers are plain too
@@ -93,10 +106,10 @@ class Network(nn.Module):
 
     def step(self, ids: Tensor, state: tuple[Any, ...] | None = None) -> tuple[Tensor, tuple[Any, ...]]:
         """The logits for a piece of any length, and the state to pass in with the next piece."""
-        x, states = self._embed(ids, start=state is None), []
-        blocks: Any = self.blocks
-        for block, block_state in zip(blocks, state or [None] * len(blocks), strict=True):
-            x, block_state = block.step(x, block_state)
+        x = self._embed(ids, start=state is None)
+        states = []
+        for block, block_state in zip(self.blocks, state or [None] * len(self.blocks), strict=True):
+            x, block_state = continued(block, x, block_state)
             states.append(block_state)
         return self.head(x[:, 1:] if state is None else x), tuple(states)
 
@@ -106,7 +119,12 @@ class Network(nn.Module):
         blocks: Any = list(self.blocks)
         for block in blocks[:layer]:
             x = block(x)
-        return blocks[layer].norm(x)
+        if type(blocks[layer]) is Block:
+            return blocks[layer].norm(x)
+        seen: list[Tensor] = []  # only running a user's block tells what it hands to its layer
+        with blocks[layer].layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+            blocks[layer](x)
+        return seen[0]
 
     def _embed(self, ids: Tensor, start: bool) -> Tensor:
         ids = checked_ids(ids, self.start_token).to(self.embedding.weight.device, torch.long)

@@ -49,6 +49,7 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
         [type(x) for x in layers] not in ([Diagonal], [DeltaNet])
         or options.get("convolution")
         or run.record["custom_model"]
+        or run.record["settings"].get("block")
     ):
         raise ValueError(
             "repair needs one diagonal or deltanet layer without a convolution, where a token fixes its matrix"
@@ -58,7 +59,9 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
     network = repaired.model.cpu().double()  # not every device has float64, or the decompositions used below
     layer = network.layers[0]
     with torch.no_grad():
-        x = network.blocks[0].norm(network.embedding.weight)  # a row for each token; the last is the start token
+        x = network.get_submodule("blocks.0.norm")(
+            network.embedding.weight
+        )  # a row for each token; the last is the start token
         if torch.linalg.matrix_rank(x) < len(x):
             raise ValueError(f"repair sets each token's matrix on its own, which needs a width of at least {len(x)}")
         heads = (_snap_diagonal if isinstance(layer, Diagonal) else _snap_deltanet)(layer, x, fixes)
@@ -155,7 +158,8 @@ def _exact_keys(keys: Tensor) -> Tensor | None:
 
 
 def _train_readout(run: Run, steps: int) -> None:
-    network, block, settings = run.model, run.model.blocks[0], run.record["settings"]
+    network, settings = run.model, run.record["settings"]
+    block: Any = network.blocks[0]
     parts = [network.head, block.mlp, block.layer.out]
     parts += [block.layer.to_qkv[0], block.layer.norm] if isinstance(block.layer, DeltaNet) else []
     free = [parameter for part in parts for parameter in part.parameters()]

@@ -60,7 +60,7 @@ def load(folder: str | os.PathLike[str], device: str | torch.device = "cpu") -> 
     with torch.device("meta"):
         model = LanguageModel(Config(**record["settings"]["config"]), tokenizer.size)
     model.load_state_dict(tensors, assign=True)
-    return Trained(model.to(pick_device(device)).eval(), tokenizer, record)
+    return Trained(model.to(pick_device(device)).eval(), tokenizer, dict(record))
 
 
 def train(

@@ -105,7 +105,7 @@ def read_record(name: str) -> dict[str, Any]:
     return json.loads((RECORDS / f"{name}.json").read_bytes())
 
 
-def _trained(cell: Cell, seed: int, work: Path) -> Run:
+def _trained(cell: Cell, seed: int, work: Path) -> Run[Any]:
     """The folder's name holds a digest of the settings, so changed settings never find an old run."""
     digest = hashlib.sha256(json.dumps([cell.resolved(), torch.get_num_threads()], sort_keys=True).encode()).hexdigest()
     folder = work / f"{cell.task}_{cell.model}_{digest[:10]}_seed{seed}"

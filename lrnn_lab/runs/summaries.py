@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ _OPTIONAL = {
 _SCORES = ("scaled_accuracy", "sequence_accuracy")
 
 
-def row(record: dict[str, Any]) -> Row:
+def row(record: Mapping[str, Any]) -> Row:
     """What a report needs from a run's record."""
     kept = {key: record[key] for key in (*_REQUIRED, *_OPTIONAL) if key in record}
     return {"label": "", "eigenvalues": record["settings"]["layer"].get("eigenvalues")} | kept

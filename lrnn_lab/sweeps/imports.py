@@ -9,8 +9,7 @@ from typing import Any
 
 from lrnn_core import make_task, settings
 from lrnn_core.automata import Automaton
-from lrnn_core.models import LAYERS
-from lrnn_core.names import choose
+from lrnn_core.families import Family, as_model
 from lrnn_core.tasks import TABLE_SUFFIXES, Task
 
 
@@ -28,10 +27,14 @@ def _imported(name: str, paths: list[str]) -> Any:
 
 
 def find_model(name: str, paths: list[str]) -> settings.Model:
-    model = _imported(name, paths) if ":" in name else choose("model", name, LAYERS)
-    if ":" in name and not callable(model):
+    """From a family's name or a `module:name`, or from several joined by `+`."""
+    return as_model([_imported_layer(part, paths) if ":" in part else part for part in name.split("+")])
+
+
+def _imported_layer(name: str, paths: list[str]) -> Family:
+    if not callable(layer := _imported(name, paths)):
         raise ValueError(f"{name} must be a class or function that takes the width and gives a layer")
-    return model
+    return layer
 
 
 def is_table(name: str) -> bool:

@@ -36,7 +36,7 @@ _ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": "1000000000", "MALLOC_MMAP_THRESHOLD_": 
 def outcome(folder: Path) -> dict[str, Any] | None:
     """The record of a run that finished or diverged; None if there is work to do, as there is after a crash."""
     try:
-        return storage.read(folder)[0]
+        return dict(storage.read(folder)[0])
     except (OSError, ValueError):
         pass
     try:

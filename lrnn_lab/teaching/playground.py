@@ -13,7 +13,7 @@ _NAMES = {"diagonal": "diagonal", "deltanet": "DeltaNet"}
 def export(run: Run) -> dict[str, Any]:
     """What `openNetwork` in widgets/lib/network.js reads."""
     settings, model = run.record["settings"], run.record["model"]
-    if model not in _NAMES or run.record["custom_model"] or settings["layer"]["saturating"]:
+    if model not in _NAMES or run.record["custom_model"] or "block" in settings or settings["layer"]["saturating"]:
         raise ValueError(f"a page can run only diagonal and deltanet layers with the plain gate, not this {model}")
     weights = {
         name: base64.b64encode(x.cpu().numpy().astype("<f4").tobytes()).decode()

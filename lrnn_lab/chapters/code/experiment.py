@@ -31,7 +31,11 @@ def small(moves: str, model: str, seed: int, recipe: dict[str, Any], keep: Path)
     family, options = MODELS[model]
     run = trained(Traces(5, moves, SPACINGS), family, seed, **recipe | options)
     accuracy = [[late_accuracy(run.model, Traces(5, moves, s), length, WORDS) for length in LENGTHS] for s in SPACINGS]
-    result = {"accuracy": accuracy, "score": accuracy[-1][-1], "parameters": run.record["cost"]["parameters"]}
+    result: dict[str, Any] = {
+        "accuracy": accuracy,
+        "score": accuracy[-1][-1],
+        "parameters": run.record["cost"]["parameters"],
+    }
     if (moves, model) == ("swaps", "DeltaNet [-1,1]"):
         result["without_head"] = []
         for layer in run.model.layers:

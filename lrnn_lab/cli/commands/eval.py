@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--words", type=int, metavar="N", help="default: the run's, or fewer if they are longer")
     parser.add_argument("--split", default="test", help="test (default) or validation")
     parser.add_argument("--model", metavar="MODULE:NAME", help="your own layer, if the run was trained with it")
+    parser.add_argument("--block", metavar="MODULE:NAME", help="your own block, likewise")
     parser.add_argument("--task", help="your own task as module:name, or another task with the same tokens and answers")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
 
     import lrnn_core
     from lrnn_core.settings import LARGEST
-    from lrnn_lab.sweeps.imports import find_model, find_task
+    from lrnn_lab.sweeps.imports import find_functions, find_model, find_task
 
     for name in ("length", "shortest", "words"):
         if (value := getattr(args, name)) is not None and not 1 <= value <= 16 * LARGEST["test_max_length"]:
@@ -35,7 +36,8 @@ def run(args: argparse.Namespace) -> int:
     here = [str(Path.cwd())]
     model: Any = find_model(args.model, here) if args.model else None
     task = find_task(args.task, here) if args.task else None
-    run = lrnn_core.load(args.folder, device=args.device, model=model, task=task)
+    block = find_functions({"block": args.block}, here)["block"]
+    run = lrnn_core.load(args.folder, device=args.device, model=model, task=task, block=block)
 
     test = {"test_min_length": 1, "test_max_length": 256, "test_words": 1024} | run.record["settings"]  # if compiled
     length = args.length or test["test_max_length"]

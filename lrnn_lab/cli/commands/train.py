@@ -4,6 +4,7 @@ import argparse
 import inspect
 import tempfile
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from . import INTERRUPTED, name_and_value, sequence_accuracy_line
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", help="parity, arithmetic, Z3, D4, S3, A5, S5, S5-swaps, ..., or module:name")
     parser.add_argument(
-        "--model", help="such as mamba, or module:name; a wrong name lists them all (default: deltanet)"
+        "--model",
+        help="such as mamba, mamba+transformer or module:name; a wrong name lists them all (default: deltanet)",
     )
     parser.add_argument("--eigenvalues", help="0,1 or -1,1 (default: -1,1 where the model has a range)")
     parser.add_argument("--preset", default="laptop", help="laptop (default), standard or paper")
@@ -94,7 +96,7 @@ class _Saver:
         self.overwrite = True
 
 
-def _print_summary(record: dict[str, Any], folder: Path) -> None:
+def _print_summary(record: Mapping[str, Any], folder: Path) -> None:
     settings, metrics = record["settings"], record["metrics"]
     opening = "Interrupted after" if record["status"] == "interrupted" else "Trained"
     print(f"{opening} {record['cost']['steps']} steps; saved in {folder}")
