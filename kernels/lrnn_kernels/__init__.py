@@ -7,3 +7,7 @@ The public functions are in `lrnn_kernels.ops`. Each operator has a folder with 
     cpu.py         numba kernels, built on `lrnn_kernels.native`
     gpu.py         Triton kernels
 """
+
+from . import ops
+
+__all__ = ["ops"]

@@ -10,13 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import tracing
+from . import probe, tracing
 from .checks import widened
 from .delta_rule import parallel as delta_rule_parallel
 from .delta_rule import reference as delta_rule_reference
 from .dplr import parallel as dplr_parallel
 from .dplr import reference as dplr_reference
 from .fused import apply_fused, takes_absent_states
+from .native import health
 from .scan import parallel as scan_parallel
 from .scan import reference as scan_reference
 from .selective_scan import parallel as selective_scan_parallel
@@ -35,6 +36,9 @@ OPERATORS = tuple(_PLAIN)
 FUSED = {"cpu": "cpu", "triton-recurrent": "gpu", "triton-chunked": "gpu_chunked"}  # back end -> module
 PLAIN = ("reference", "torch")  # nothing but PyTorch's own operations
 RECURRENT_LIMIT, CHUNKED_LIMIT = 256, 128  # the largest heads whose tiles fit on every supported card
+# With small heads or few steps there is too little in a chunk to feed the tensor cores.
+_CHUNKED_ABOVE_HEAD = 32
+_CHUNKED_FROM_STEPS = 64
 
 
 class BackendUnavailable(RuntimeError):
@@ -62,8 +66,7 @@ def obstacle(operator: str, backend: str, device: torch.device, dtype: torch.dty
     if backend == "cpu":
         if device.type != "cpu":
             return f"it needs CPU tensors, and these are on {device}"
-        error = _import_error("numba")
-        return error and f"{error}; install it with `pip install numba`"
+        return health.problem()
     if error := _import_error("triton"):
         return f"{error}; it exists for Linux only, as `pip install triton`"
     if device.type != "cuda" and not (device.type == "cpu" and os.environ.get("TRITON_INTERPRET") == "1"):
@@ -80,28 +83,33 @@ def obstacle(operator: str, backend: str, device: torch.device, dtype: torch.dty
 
 @tracing.constant
 def _choose(
-    operator: str, backend: str, device: torch.device, dtype: torch.dtype, head: int, long: bool, keys: torch.dtype
+    operator: str, backend: str, device: torch.device, dtype: torch.dtype, head: int, chunks: bool, keys: torch.dtype
 ) -> str:
-    """`dtype` is that of the arithmetic, and `keys` that in which the queries and keys come."""
+    """`dtype` is that of the arithmetic, and `keys` that in which the queries and keys come.
+
+    `chunks` says whether the sizes suit Triton's chunked kernel.
+    """
     if backend not in BACKENDS:
         raise ValueError(f"{operator}: unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
     if dtype.is_complex and tracing.transform() == tracing.ONNX:
         raise BackendUnavailable(f"{operator}: ONNX has no complex arithmetic; use torch.export.export")
-    # With small heads or few steps there is too little in a chunk to feed the tensor cores.
-    triton = ["triton-chunked", "triton-recurrent"] if long and head > 32 else ["triton-recurrent"]
+    triton = ["triton-chunked", "triton-recurrent"] if chunks else ["triton-recurrent"]
     if backend == "auto":
-        from .probe import trusted
+        fused = {"cpu": ["cpu"], "cuda": triton}.get(device.type, [])
+        candidates = [*fused, "torch", "reference"]
+    elif backend == "triton":
+        candidates = triton
+    else:
+        candidates = [backend]
 
-        for name in {"cpu": ["cpu"], "cuda": triton}.get(device.type, []):
-            if obstacle(operator, name, device, dtype, head):
-                continue
+    for name in candidates:
+        if reason := obstacle(operator, name, device, dtype, head):
+            continue
+        if backend == "auto" and name in triton:
             given = keys if name == "triton-chunked" else torch.float32  # half precision compiles to other code there
-            if name == "cpu" or trusted(operator, name, device, head, given):
-                return name
-        return "reference" if obstacle(operator, "torch", device, dtype, head) else "torch"
-    for name in triton if backend == "triton" else [backend]:
-        if not (reason := obstacle(operator, name, device, dtype, head)):
-            return name
+            if not probe.trusted(operator, name, device, head, given):
+                continue
+        return name
     raise BackendUnavailable(
         f"{operator}: backend {backend!r} cannot run: {reason}. backend='auto' picks one that can."
     )
@@ -123,10 +131,12 @@ def run(
     # Under torch.compile sizes may be symbols. Indexing and branching turn them into the constants that _choose needs.
     head = max([index(size) for size in state_shape[2:]] or [1])
     # Comparing a symbolic length confines it. So only Triton's choice does, and a length left free counts as long.
-    T, long = output_shape[1], False
-    if (first.is_cuda or backend == "triton") and head > 32 and (tracing.is_free(T) or T >= 64):
-        long = True
-    chosen = _choose(operator, backend, first.device, dtype, head, long, first.dtype)
+    T = output_shape[1]
+    may_chunk = (first.is_cuda or backend == "triton") and head > _CHUNKED_ABOVE_HEAD
+    chunks = False
+    if may_chunk and (tracing.is_free(T) or T >= _CHUNKED_FROM_STEPS):
+        chunks = True
+    chosen = _choose(operator, backend, first.device, dtype, head, chunks, first.dtype)
     empty = 0 in state_shape or 0 in output_shape
     tensors: list[Any] = list(inputs)
     for i, x in enumerate(inputs):

@@ -12,6 +12,7 @@ import functools
 import torch
 from torch import Tensor
 
+from . import probe
 from .checks import RANGES, check, check_scale, eigenvalue_range
 from .dispatch import run
 from .tracing import not_scriptable
@@ -193,3 +194,6 @@ def dplr(
     B, T, H, K, V = (n[axis] for axis in "BTHKV")
     options = [check_scale("dplr", scale, K)]
     return run("dplr", backend, [q, k, v, a, b, decay, initial_state], options, (B, H, K, V), (B, T, H, V), v.dtype)
+
+
+probe.FUNCTIONS.update(scan=scan, delta_rule=delta_rule, selective_scan=selective_scan, dplr=dplr)

@@ -6,17 +6,20 @@ reflection into a slow drift. So `backend="auto"` trusts a Triton kernel only af
 
 import functools
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import ops
 from .samples import differentiate, mirror, relative_error, sample
 
 TOLERANCE = 2e-4  # float32 reaches about 2e-5 on these cases, and TF32 no better than 1e-3
 HALF_TOLERANCE = {torch.bfloat16: 5e-2, torch.float16: 1e-2}  # the results themselves are rounded to 8 and 11 bits
+
+FUNCTIONS: dict[str, Callable[..., tuple[Tensor, Tensor]]] = {}
+"""The operators by name. `ops` enters them here, since it imports this module and so cannot be imported by it."""
 
 
 def discrepancy(
@@ -41,9 +44,9 @@ def discrepancy(
         cases.append(cases[0] | {"decay": None})
     errors = []
     for case in cases:
-        exact = differentiate(getattr(ops, operator), case, backend="reference", double=True)
+        exact = differentiate(FUNCTIONS[operator], case, backend="reference", double=True)
         moved = {name: x.to(device) if isinstance(x, Tensor) else x for name, x in case.items()}
-        errors.append(relative_error(differentiate(getattr(ops, operator), moved, backend=backend), exact))
+        errors.append(relative_error(differentiate(FUNCTIONS[operator], moved, backend=backend), exact))
     return max(errors)
 
 

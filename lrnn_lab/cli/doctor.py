@@ -11,7 +11,8 @@ def _try(backend: str, device: torch.device) -> tuple[bool, str]:
     """(nothing is broken, what to say)."""
     operators = ["delta_rule"] if backend == "triton-chunked" else OPERATORS
     if reason := obstacle(operators[0], backend, device, torch.float32, 16):
-        return True, f"unavailable: {reason}"
+        broken = backend == "cpu" and device.type == "cpu" and versions()["numba"] is not None
+        return not broken, f"{'FAILS' if broken else 'unavailable'}: {reason}"
     try:
         error, worst = max((discrepancy(operator, backend, device, steps=64), operator) for operator in operators)
     except Exception as failure:  # this command exists to report whatever goes wrong

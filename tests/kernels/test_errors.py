@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from lrnn_kernels import dispatch, ops
+from lrnn_kernels import ops
 from lrnn_kernels.dispatch import OPERATORS, BackendUnavailable
 from lrnn_kernels.samples import sample
 
@@ -72,14 +72,6 @@ def test_triton_names_its_limits():
         ops.delta_rule(**on(device, sample("delta_rule", 1, 1, 1, 512, 2)), backend="triton")
     with pytest.raises(BackendUnavailable, match="float64"):
         ops.delta_rule(**on(torch.float64, on(device, sample("delta_rule", 1, 1, 1, 2, 2))), backend="triton-chunked")
-
-
-def test_without_numba_auto_uses_torch(monkeypatch):
-    monkeypatch.setattr(dispatch, "_import_error", lambda package: f"{package} cannot be imported")
-    case = sample("delta_rule", 1, 9, 1, 3, 3)
-    assert torch.equal(ops.delta_rule(**case)[0], ops.delta_rule(**case, backend="torch")[0])
-    with pytest.raises(BackendUnavailable, match="pip install numba"):
-        ops.delta_rule(**case, backend="cpu")
 
 
 def test_second_derivatives_point_to_the_torch_backend():

@@ -172,7 +172,7 @@ def faulty(fault):
 @pytest.mark.parametrize("fault", ["tf32", "wrong gradient", "crash"])
 def test_auto_warns_and_falls_back_when_the_check_fails(fault, monkeypatch):
     check = probe.trusted.__wrapped__
-    monkeypatch.setattr(ops, "delta_rule", faulty(fault))
+    monkeypatch.setitem(probe.FUNCTIONS, "delta_rule", faulty(fault))
     monkeypatch.setattr(
         probe, "trusted", lambda operator, backend, device, *rest: check(operator, backend, DEVICE, *rest)
     )

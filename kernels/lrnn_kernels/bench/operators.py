@@ -36,19 +36,15 @@ class Case:
 
     def arguments(self, signed: bool = False) -> dict[str, Any]:
         B, T, H, K = self.shape
-        found = sample(self.operator, B, T, H, K, 16 if self.operator == "selective_scan" else K)
-        for name in ["initial_state", "num_householder"] + ["decay"] * (
-            self.operator == "delta_rule" and not self.decay
-        ):
-            found.pop(name, None)
+        arguments = sample(self.operator, B, T, H, K, 16 if self.operator == "selective_scan" else K)
+        del arguments["initial_state"]
+        if self.operator == "delta_rule":
+            del arguments["num_householder"]
+            if not self.decay:
+                del arguments["decay"]
         if not signed:
-            if self.operator == "dplr":
-                found["b"] = found["b"] * found["decay"].sgn()
-            found |= {
-                name: found[name].abs() for name in ("a" if self.operator == "scan" else "decay",) if name in found
-            }
-            found |= {"eigenvalues": "[0,1]"} if "eigenvalues" in found else {}
-        return {name: x.to(self.dtype) if isinstance(x, Tensor) else x for name, x in found.items()}
+            arguments |= _unsigned(self.operator, arguments)
+        return {name: x.to(self.dtype) if isinstance(x, Tensor) else x for name, x in arguments.items()}
 
     def work(self) -> tuple[str, int]:
         """The limit that applies, and the least work against it: recomputation and decays do not count."""
@@ -57,6 +53,17 @@ class Case:
             return "memory", 8 * B * T * H * K * self.dtype.itemsize
         products, V = {"delta_rule": (3, K), "dplr": (4, K), "selective_scan": (2, 16)}[self.operator]
         return "matmul", 3 * 2 * products * B * T * H * K * V  # a backward pass is twice a forward one
+
+
+def _unsigned(operator: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that change when decays must be positive, as the peers need."""
+    if operator == "scan":
+        return {"a": arguments["a"].abs()}
+    if operator == "selective_scan":
+        return {"eigenvalues": "[0,1]"}
+    if operator == "dplr":
+        return {"decay": arguments["decay"].abs(), "b": arguments["b"] * arguments["decay"].sgn()}
+    return {"decay": arguments["decay"].abs()} if "decay" in arguments else {}
 
 
 _MANY_WORDS, _LARGE_HEADS = (2048, 128, 8, 32), (8, 2048, 16, 128)  # as in state tracking, and in a language model
@@ -94,13 +101,19 @@ def job(function: Operator, arguments: dict[str, Any], device: torch.device, hea
     return lambda: torch.autograd.grad(function(**arguments | leaves)[0], list(leaves.values()), gradient)
 
 
-def _error(function: Operator, case: Case, arguments: dict[str, Any], device: torch.device) -> float:
-    """Outputs and gradients of the first sequence against the float64 loop."""
+def _errors(
+    functions: dict[str, Operator], case: Case, arguments: dict[str, Any], device: torch.device
+) -> dict[str, float]:
+    """Of each function's outputs and gradients on the first sequence, against the float64 loop."""
     first = {name: x[:1] if isinstance(x, Tensor) and name != "A" else x for name, x in arguments.items()}
     moved = {name: x.to(device) if isinstance(x, Tensor) else x for name, x in first.items()}
+
+    def results(function: Operator, inputs: dict[str, Any], double: bool = False) -> dict[str, Tensor]:
+        return differentiate(lambda **leaves: function(**leaves)[:1], inputs, double=double)
+
     loop = functools.partial(getattr(ops, case.operator), backend="reference")
-    exact = differentiate(lambda **a: loop(**a)[:1], moved if device.type == "cuda" else first, double=True)
-    return relative_error(differentiate(lambda **a: function(**a)[:1], moved), exact)
+    exact = results(loop, moved if device.type == "cuda" else first, double=True)
+    return {name: relative_error(results(function, moved), exact) for name, function in functions.items()}
 
 
 def compare(case: Case, device: torch.device, limits: dict[str, float]) -> dict[str, Any]:
@@ -108,7 +121,9 @@ def compare(case: Case, device: torch.device, limits: dict[str, float]) -> dict[
     backend = {"cpu": "cpu", "cuda": "triton"}.get(device.type, "torch")
     ours, arguments = functools.partial(getattr(ops, case.operator), backend=backend), case.arguments()
     functions: dict[str, Operator] = {"ours": ours}
-    jobs, trials, refused = {"ours": job(ours, arguments, device)}, {}, {}
+    jobs = {"ours": job(ours, arguments, device)}
+    trials: dict[str, float] = {}  # seconds of each peer's first timed call
+    refused: dict[str, str] = {}
     jobs["ours"]()
     for peer in peers(case.operator, case.shape[1], case.decay, device):
         functions[peer.name], jobs[peer.name] = peer.run, job(peer.run, arguments, device, peer.heads_first)
@@ -122,9 +137,11 @@ def compare(case: Case, device: torch.device, limits: dict[str, float]) -> dict[
         {name: jobs[name] for name in ["ours", *finalists]}, device, 3 if min(trials.values(), default=0) > 1 else 7
     )
 
+    best = min(finalists, key=times.__getitem__, default=None)
+    errors = _errors({name: functions[name] for name in ("ours", best) if name}, case, arguments, device)
+
     def about(name: str) -> dict[str, Any]:
-        error = _error(functions[name], case, arguments, device)
-        return {"seconds": times[name], "error": error, "memory": peak_memory(jobs[name], device)}
+        return {"seconds": times[name], "error": errors[name], "memory": peak_memory(jobs[name], device)}
 
     bound, work = case.work()
     row = {
@@ -139,8 +156,7 @@ def compare(case: Case, device: torch.device, limits: dict[str, float]) -> dict[
         "peer": None,
         "refused": refused,
     }
-    if finalists:
-        best = min(finalists, key=times.__getitem__)
+    if best:
         row |= {"peer": {"name": best} | about(best), "ratio": times[best] / times["ours"]}
     return row
 
