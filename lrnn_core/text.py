@@ -1,7 +1,9 @@
-"""Reading a small text file, however an editor, a shell or a spreadsheet saved it."""
+"""Opening a user's text file, however an editor, a shell or a spreadsheet saved it."""
 
 import codecs
+import io
 import os
+from typing import TextIO
 
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -16,13 +18,22 @@ def encoding_of(start: bytes) -> str:
     return next((name for bom, name in _BOMS.items() if start.startswith(bom)), "utf-8-sig")
 
 
+def open_text(source: str | os.PathLike[str] | io.BufferedReader, errors: str = "strict") -> TextIO:
+    """A file or a stream of bytes as text, with plain newlines and no byte-order mark. `errors` is that of `open`."""
+    file = source if isinstance(source, io.BufferedReader) else open(source, "rb")  # noqa: SIM115
+    return io.TextIOWrapper(file, encoding=encoding_of(file.peek(4)), errors=errors)
+
+
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """The text of a file of at most `limit` bytes, with plain newlines."""
-    with open(path, "rb") as file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise ValueError(f"{path} is larger than the limit of {limit:,} bytes; is it the right file?")
-    text = data.decode(encoding_of(data), errors="replace")
-    if "\ufffd" in text or "\0" in text:
-        raise ValueError(f"{path} is not UTF-8 text; save it as plain text in UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """The text of a file of at most `limit` characters."""
+    not_text = ValueError(f"{path} is not UTF-8 text; save it as plain text in UTF-8")
+    try:
+        with open_text(path) as file:
+            text = file.read(limit + 1)
+    except UnicodeError:
+        raise not_text from None
+    if len(text) > limit:
+        raise ValueError(f"{path} is larger than the limit of {limit:,} characters; is it the right file?")
+    if "\0" in text:
+        raise not_text
+    return text
