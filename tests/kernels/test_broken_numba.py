@@ -14,7 +14,7 @@ from lrnn_kernels.native import health, launch
 from lrnn_kernels.normalize import normalize
 from lrnn_kernels.samples import sample
 from lrnn_kernels.scan import cpu as scan_kernel
-from support import ROOT
+from support import ROOT, python, succeeds
 
 CASE = sample("delta_rule", 1, 9, 1, 3, 3)
 
@@ -75,3 +75,18 @@ def test_an_untested_release_that_works_is_used(monkeypatch):
 def test_pip_installs_only_tested_releases():
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert f"numba>=0.{health.OLDEST[1]},<0.{health.NEWEST[1] + 1}" in dependencies
+
+
+EXPORT_FIRST = """
+import torch
+from lrnn_core.models import DeltaNet
+layer, x = DeltaNet(8), torch.randn(2, 5, 8)
+exported = torch.export.export(layer, (x,))
+assert "lrnn.forward" in str(exported.graph)
+torch.testing.assert_close(exported.module()(x), layer(x))
+"""
+
+
+@pytest.mark.slow
+def test_the_check_passes_when_an_export_is_the_first_to_ask():
+    succeeds(python("-c", EXPORT_FIRST))

@@ -43,11 +43,14 @@ def _check() -> None:
     numba = importlib.import_module("numba")
     release = tuple(int(part) for part in numba.__version__.split(".")[:2])
     if not OLDEST <= release <= NEWEST and _ON_TRIAL not in os.environ:
-        _check_all_kernels_apart()
-    _check_one_kernel()
+        _run_apart("-m", "lrnn_kernels.native.trial")
+    elif torch.compiler.is_compiling():  # torch.export replaces builtins in every thread, and numba would keep them
+        _run_apart("-c", f"import {__name__} as health; health.check_one_kernel()")
+    else:
+        check_one_kernel()
 
 
-def _check_one_kernel() -> None:
+def check_one_kernel() -> None:
     """h_t = -h_{t-1} + b_t, on a whole vector of channels and a part of one. Small whole numbers make it exact."""
     b = torch.arange(3 * 19, dtype=torch.float32, device="cpu").view(1, 3, 19)
     _, final = run_forward("scan.cpu", [-torch.ones_like(b), b, None], [])
@@ -55,9 +58,9 @@ def _check_one_kernel() -> None:
         raise ArithmeticError("a scan gave wrong numbers")
 
 
-def _check_all_kernels_apart() -> None:
+def _run_apart(*arguments: str) -> None:
     trial = subprocess.run(
-        [sys.executable, "-m", "lrnn_kernels.native.trial"],
+        [sys.executable, *arguments],
         env=os.environ | {_ON_TRIAL: "1", "PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
