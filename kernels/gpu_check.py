@@ -27,7 +27,8 @@ from lrnn_kernels.dispatch import OPERATORS
 
 ROOT = Path(__file__).resolve().parents[1]
 RECORD = ROOT / "lrnn_lab" / "records" / "gpu.json"
-STAGE_SECONDS, ALL_SECONDS = 570, 1470
+STAGE_SECONDS = 570
+ALL_SECONDS = 1470
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -88,7 +89,8 @@ def run_job(job: Job, deadline: float) -> dict[str, Any] | None:
     if started >= deadline:
         return None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        figures, log = Path(folder, "figures.json"), Path(folder, "log")
+        figures = Path(folder, "figures.json")
+        log = Path(folder, "log")
         command = [sys.executable, *job.arguments, *(["--out", str(figures)] if job.measures else [])]
         # A chapter passes only if its claims hold. Jobs that run side by side take a thread each.
         changes = {"LRNN_STRICT": "1", "PYTHONUNBUFFERED": "1"} | ({} if job.measures else {"OMP_NUM_THREADS": "1"})
@@ -103,10 +105,12 @@ def run_job(job: Job, deadline: float) -> dict[str, Any] | None:
 
 def run_stages(jobs: list[Job], record: dict[str, Any], out: Path) -> bool:
     """Whether every job passed."""
-    end, passed = time.monotonic() + ALL_SECONDS, 0
+    end = time.monotonic() + ALL_SECONDS
+    passed = 0
     for stage in dict.fromkeys(job.stage for job in jobs):
         print(f"\nStage {stage}, on {record['hardware']['name']}", flush=True)
-        mine, deadline = [job for job in jobs if job.stage == stage], min(end, time.monotonic() + STAGE_SECONDS)
+        mine = [job for job in jobs if job.stage == stage]
+        deadline = min(end, time.monotonic() + STAGE_SECONDS)
         with ThreadPoolExecutor(1 if any(job.measures for job in mine) else CORES) as pool:
             running = {pool.submit(run_job, job, deadline): job for job in mine}
             for finished in as_completed(running):

@@ -35,8 +35,11 @@ class CompiledNetwork(nn.Module):
 
     def __init__(self, task: Language, *, backend: str = "auto") -> None:
         super().__init__()
-        automaton, self.backend, self.letters = task.automaton, backend, len(task.tokens)
-        self.states, self.is_group = len(automaton), automaton.is_group
+        automaton = task.automaton
+        self.backend = backend
+        self.letters = len(task.tokens)
+        self.states = len(automaton)
+        self.is_group = automaton.is_group
         if self.states > MAX_STATES:
             raise ValueError(
                 f"the minimal automaton has {self.states:,} states, and the limit for compiling is {MAX_STATES}; "
@@ -58,7 +61,8 @@ class CompiledNetwork(nn.Module):
 
     def factors(self, ids: Tensor, possible: Tensor) -> tuple[Tensor, Tensor]:
         """A layer's keys [B, T, factors, slots] and values [B, T, factors], given P before and after each letter."""
-        I, n = torch.eye(self.slots).to(self.head), self.states
+        I = torch.eye(self.slots).to(self.head)
+        n = self.states
         if self.is_group:
             keys = I[self.pairs[ids, :, 0].long()] - I[self.pairs[ids, :, 1].long()]
             return keys, torch.zeros_like(keys[..., 0])
@@ -68,7 +72,8 @@ class CompiledNetwork(nn.Module):
         free = after * (arrivals == 0)
         # On P, delta is only part of a permutation. So swap each slot of P with the spare slot of its target, then swap
         # all the spare slots back. A reset instead overwrites each slot, with 1 in the first free one.
-        keys, moved = I.new_zeros(*ids.shape, 2, n, 2, n), before * permutes
+        keys = I.new_zeros(*ids.shape, 2, n, 2, n)
+        moved = before * permutes
         keys[:, :, 0, :, 0].diagonal(0, -2, -1).copy_(moved + 1 - permutes)
         keys[:, :, 0, :, 1].scatter_(-1, target[..., None], -moved[..., None])
         keys[:, :, 1, :, 0].diagonal(0, -2, -1).copy_(permutes.expand_as(before))
@@ -80,8 +85,11 @@ class CompiledNetwork(nn.Module):
         network's state. Position 0 is before the first letter.
         """
         ids = checked_ids(ids, self.letters).to(self.head.device, torch.long)
-        (B, T), numbers = ids.shape, torch.arange(self.slots).to(self.head)
-        possible, held, final = self.head.new_ones(B, 1 + T, self.states), [], []
+        B, T = ids.shape
+        numbers = torch.arange(self.slots).to(self.head)
+        possible = self.head.new_ones(B, 1 + T, self.states)
+        held = []
+        final = []
         for S in state or self.initial_state(B):
             keys, values = self.factors(ids, possible)
             k, v = keys.flatten(1, 2)[:, :, None], values.flatten(1, 2)[:, :, None, None]
@@ -98,7 +106,8 @@ class CompiledNetwork(nn.Module):
     def step(self, ids: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         """The logits for a piece of any length, and the state to pass in with the next piece."""
         checked_ids(ids, self.letters)
-        logits, size = self.head.new_empty(*ids.shape, self.head.shape[1]), self.slots**2 * max(1, len(ids))
+        logits = self.head.new_empty(*ids.shape, self.head.shape[1])
+        size = self.slots**2 * max(1, len(ids))
         most = max(1, _NUMBERS_AT_ONCE // max(size, 64))
         for first in range(0, ids.shape[1], most):
             _, true_state, state = self.trace(ids[:, first : first + most], state)

@@ -23,7 +23,8 @@ class Construction(nn.Module, ABC):
 
     def __init__(self, decoder: Tensor, cost: int, backend: str) -> None:
         super().__init__()
-        self.cost, self.backend = cost, backend
+        self.cost = cost
+        self.backend = backend
         self.register_buffer("decoder", decoder.float())
 
     @abstractmethod
@@ -35,7 +36,8 @@ class Construction(nn.Module, ABC):
         return features @ self.decoder, state
 
     def forward(self, ids: Tensor) -> Tensor:
-        logits, state = [], None
+        logits = []
+        state = None
         for piece in ids.split(max(1, _NUMBERS_AT_ONCE // (self.cost * max(1, len(ids)))), dim=1):
             piece_logits, state = self.step(piece, state)
             logits.append(piece_logits)
@@ -104,7 +106,8 @@ class CyclicByReflections(Construction):
         self.register_buffer("keys", _direction(mirrors + math.pi / 2).float())
 
     def read(self, ids: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        (B, T), I = ids.shape, torch.eye(2).to(self.keys)
+        B, T = ids.shape
+        I = torch.eye(2).to(self.keys)
         clock, h = state or (None, I[0].expand(B, 2, 2)[..., None])
         one = self.keys.new_ones(B, T, 1, 1)
         # A 1 x 1 reflection: p <- p + 2 (1/2 - p) = 1 - p.
@@ -112,7 +115,8 @@ class CyclicByReflections(Construction):
             one, one, one / 2, 2 * one[..., 0], scale=1, initial_state=clock, backend=self.backend
         )
         # A head shows one number of its state, so two copies of the head show both coordinates.
-        k, p = self.keys[p[..., 0, 0].long(), ids][:, :, None].expand(B, T, 2, 2), p[..., 0]
+        k = self.keys[p[..., 0, 0].long(), ids][:, :, None].expand(B, T, 2, 2)
+        p = p[..., 0]
         two = one.expand(B, T, 2, 1)
         o, h = ops.delta_rule(
             I.expand(B, T, 2, 2), k, 0 * two, 2 * two[..., 0], scale=1, initial_state=h, backend=self.backend
@@ -126,7 +130,8 @@ def swaps(permutation: Any) -> list[tuple[int, int]]:
     >>> swaps([1, 2, 0])
     [(0, 1), (1, 2)]
     """
-    current, found = list(range(len(permutation))), []
+    current = list(range(len(permutation)))
+    found = []
     for i, item in enumerate(permutation):
         if (j := current.index(item)) != i:
             current[i], current[j] = current[j], current[i]
@@ -163,7 +168,8 @@ class GroupBySwaps(Construction):
         self.register_buffer("pairs", torch.tensor([found + [(0, 0)] * (self.factors - len(found)) for found in lists]))
 
     def read(self, ids: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        (B, T), n = ids.shape, len(self.decoder)
+        B, T = ids.shape
+        n = len(self.decoder)
         I = torch.eye(n).to(self.decoder)
         i, j = self.pairs[ids].flatten(1, 2).unbind(-1)
         k = (I[i] - I[j])[:, :, None]  # [B, T * factors, 1, n]

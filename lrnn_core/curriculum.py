@@ -62,7 +62,8 @@ class Curriculum:
         return int(longest)
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
-        s, allowed = self.settings, self.lengths(step)
+        s = self.settings
+        allowed = self.lengths(step)
 
         def draw() -> int:
             longest = s.draw == "longest" or (s.draw == "half-longest" and rng.random() < 0.5)
@@ -84,7 +85,8 @@ class Curriculum:
         if not s.curriculum or s.length_schedule:
             return
         longest = self.lengths(step)[-1]
-        longer, at_longest = self.task.lengths(longest + 1, s.max_length), batch.lengths == longest
+        longer = self.task.lengths(longest + 1, s.max_length)
+        at_longest = batch.lengths == longest
         if not longer or not at_longest.any():
             return
         answers, labels = last_labelled(logits.argmax(-1).cpu(), batch.labels.cpu())
@@ -100,7 +102,9 @@ class Curriculum:
         return {"earned": self.earned, "recent": self.recent, "growth": self.growth}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.earned, self.recent, self.growth = state["earned"], state["recent"], state["growth"]
+        self.earned = state["earned"]
+        self.recent = state["recent"]
+        self.growth = state["growth"]
 
 
 def _counts(lengths: Tensor) -> tuple[list[int], list[int]]:

@@ -74,9 +74,11 @@ def evaluate(
     """
     if length < 1 or words < 1:
         raise ValueError(f"length and words must be at least 1, not {length} and {words}")
-    rng, sizes = stream(split), task.require_lengths(shortest if task.whole_words else length, length)
+    rng = stream(split)
+    sizes = task.require_lengths(shortest if task.whole_words else length, length)
     right, asked, flawless, drawn = torch.zeros(4, length, dtype=torch.float64)
-    answers, was_training = torch.zeros(len(task.answers), dtype=torch.float64), model.training
+    answers = torch.zeros(len(task.answers), dtype=torch.float64)
+    was_training = model.training
     model.eval()
     try:
         for count, size in _batches(words, sizes):
@@ -123,6 +125,7 @@ def _can_continue(model: nn.Module) -> bool:
 def _batches(words: int, sizes: range) -> Iterator[tuple[int, int]]:
     """(words, length) of each batch."""
     for i, size in enumerate(sizes):
-        share, most = words * (i + 1) // len(sizes) - words * i // len(sizes), max(1, _TOKENS_AT_ONCE // size)
+        share = words * (i + 1) // len(sizes) - words * i // len(sizes)
+        most = max(1, _TOKENS_AT_ONCE // size)
         for done in range(0, share, most):
             yield min(most, share - done), size

@@ -39,7 +39,8 @@ def word_loss(logits: Tensor, labels: Tensor, task: Task, settings: Settings) ->
     if settings.labels == "last":
         logits, labels = last_labelled(logits[:, 1:], labels)
     else:
-        logits, labels = logits.flatten(0, 1), F.pad(labels, (1, 0), value=task.empty_label).flatten()
+        logits = logits.flatten(0, 1)
+        labels = F.pad(labels, (1, 0), value=task.empty_label).flatten()
     return F.cross_entropy(logits, labels, ignore_index=IGNORE, label_smoothing=settings.label_smoothing)
 
 
@@ -94,7 +95,8 @@ class Fit:
         """Until the last step, an early stop or an interrupt."""
         if self.finished:
             return
-        model, record = self.run.model, self.run.record
+        model = self.run.model
+        record = self.run.record
         steps = optimise(model, self.optimizer, self.settings, self._backward, done=self.done, within=self.turn)
         for step, loss in steps:
             self.losses.append(loss)
@@ -118,7 +120,8 @@ class Fit:
             _append(record["history"], step=self.done, loss=sum(self.losses) / len(self.losses))
 
     def _backward(self, step: int) -> Tensor:
-        task, batch = self.run.task, self.curriculum.batch(step, self.rng)
+        task = self.run.task
+        batch = self.curriculum.batch(step, self.rng)
         logits = self.run.model(batch.ids, with_start=True)
         if (batch.labels != IGNORE).any() or (self.settings.labels == "all" and task.empty_label != IGNORE):
             loss = word_loss(logits, batch.labels.to(logits.device), task, self.settings)
@@ -139,7 +142,8 @@ class Fit:
         return {"loss": round(loss, 5)}
 
     def _validation(self, step: int) -> dict[str, float]:
-        s, record = self.settings, self.run.record
+        s = self.settings
+        record = self.run.record
         every = s.validate_every or (math.ceil(s.steps / _VALIDATIONS) if s.stop_at or s.patience else 0)
         if not every or not (self.finished or step == 1 or step % every == 0):
             return {}

@@ -14,7 +14,8 @@ def deferred_interrupts() -> Iterator[threading.Event]:
     A second Ctrl-C acts at once. SIGTERM takes its course after the block: it ends the process, unless the program
     has a handler of its own. Only the main thread gets signals, so in any other the event is never set.
     """
-    event, terminated = threading.Event(), False
+    event = threading.Event()
+    terminated = False
     if threading.current_thread() is not threading.main_thread():
         yield event
         return

@@ -11,7 +11,8 @@ from .analysis import unroll
 from .environment import pick_device
 from .models.network import BadLayer, checked_output
 
-_WORDS, _TOKENS = 3, 13
+_WORDS = 3
+_TOKENS = 13
 
 
 def check_layer(

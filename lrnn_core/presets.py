@@ -16,48 +16,136 @@ PRESETS = ("laptop", "paper", "standard")
 # Label smoothing keeps the loss from reaching zero while the state is still sloppy. Weight decay pulls gates off their
 # ends, so there is none.
 _SMALL_LAYERS: dict[str, Any] = {"heads": 4, "head_size": 8, "states": 4, "convolution": 0}
-_LAPTOP_PARITY = _SMALL_LAYERS | {
-    "steps": 600, "min_length": 40, "max_length": 40, "label_smoothing": 0.3, "adam_beta2": 0.95,
-}  # fmt: skip
-_LAPTOP_GROUP = _SMALL_LAYERS | {"steps": 1000, "heads": 8, "min_length": 32, "max_length": 64, "test_min_length": 64}
-_LAPTOP_SWAPS = _SMALL_LAYERS | {
-    "steps": 1000, "width": 64, "head_size": 16, "learning_rate": 5e-3, "min_length": 32, "max_length": 32,
-    "test_min_length": 32, "test_max_length": 500,
-}  # fmt: skip
+_LAPTOP_PARITY = {
+    **_SMALL_LAYERS,
+    "steps": 600,
+    "min_length": 40,
+    "max_length": 40,
+    "label_smoothing": 0.3,
+    "adam_beta2": 0.95,
+}
+_LAPTOP_GROUP = {
+    **_SMALL_LAYERS,
+    "steps": 1000,
+    "heads": 8,
+    "min_length": 32,
+    "max_length": 64,
+    "test_min_length": 64,
+}
+_LAPTOP_SWAPS = {
+    **_SMALL_LAYERS,
+    "steps": 1000,
+    "width": 64,
+    "head_size": 16,
+    "learning_rate": 5e-3,
+    "min_length": 32,
+    "max_length": 32,
+    "test_min_length": 32,
+    "test_max_length": 500,
+}
 # All of S5 stalls with few heads. Given many, and short words, some head finds the group.
-_LAPTOP_S5 = _SMALL_LAYERS | {
-    "steps": 2500, "width": 128, "mlp_ratio": 1, "heads": 12, "factors": 4, "batch_size": 192, "learning_rate": 4e-3,
-    "warmup": 0.03, "min_length": 3, "max_length": 8, "test_min_length": 8, "test_max_length": 32,
-}  # fmt: skip
-_LAPTOP_ARITHMETIC = _SMALL_LAYERS | {
-    "steps": 4000, "width": 48, "layers": 3, "mlp_ratio": 1, "convolution": 4, "batch_size": 48, "learning_rate": 6e-3,
-    "warmup": 0.03, "weight_decay": 0.1, "adam_beta2": 0.98, "ramp": 0.3, "draw": "longest", "min_length": 8,
-    "max_length": 38, "test_min_length": 38, "test_max_length": 254, "test_words": 8192,
-}  # fmt: skip
+_LAPTOP_S5 = {
+    **_SMALL_LAYERS,
+    "steps": 2500,
+    "width": 128,
+    "mlp_ratio": 1,
+    "heads": 12,
+    "factors": 4,
+    "batch_size": 192,
+    "learning_rate": 4e-3,
+    "warmup": 0.03,
+    "min_length": 3,
+    "max_length": 8,
+    "test_min_length": 8,
+    "test_max_length": 32,
+}
+_LAPTOP_ARITHMETIC = {
+    **_SMALL_LAYERS,
+    "steps": 4000,
+    "width": 48,
+    "layers": 3,
+    "mlp_ratio": 1,
+    "convolution": 4,
+    "batch_size": 48,
+    "learning_rate": 6e-3,
+    "warmup": 0.03,
+    "weight_decay": 0.1,
+    "adam_beta2": 0.98,
+    "ramp": 0.3,
+    "draw": "longest",
+    "min_length": 8,
+    "max_length": 38,
+    "test_min_length": 38,
+    "test_max_length": 254,
+    "test_words": 8192,
+}
 
 # The paper's lengths for parity and arithmetic count the answer, and for brackets a padding token too. Ours do not.
 _PAPER: dict[str, Any] = {
-    "width": 128, "mlp_ratio": 4, "heads": 4, "head_size": 32, "label_smoothing": 0.0, "adam_beta2": 0.999,
+    "width": 128,
+    "mlp_ratio": 4,
+    "heads": 4,
+    "head_size": 32,
+    "label_smoothing": 0.0,
+    "adam_beta2": 0.999,
     "validate_every": 1000,
-}  # fmt: skip
-_PAPER_PARITY = _PAPER | {
-    "layers": 2, "convolution": 4, "steps": 100_000, "batch_size": 1024, "learning_rate": 1e-3, "weight_decay": 0.1,
-    "clip": 0.0, "labels": "last", "min_length": 2, "max_length": 39, "test_min_length": 39, "test_max_length": 255,
+}
+_PAPER_PARITY = {
+    **_PAPER,
+    "layers": 2,
+    "convolution": 4,
+    "steps": 100_000,
+    "batch_size": 1024,
+    "learning_rate": 1e-3,
+    "weight_decay": 0.1,
+    "clip": 0.0,
+    "labels": "last",
+    "min_length": 2,
+    "max_length": 39,
+    "test_min_length": 39,
+    "test_max_length": 255,
     "test_words": 8192,
-}  # fmt: skip
+}
 _PAPER_ARITHMETIC = _PAPER_PARITY | {"layers": 3, "max_length": 38, "test_min_length": 38, "test_max_length": 254}
-_PAPER_GROUP = _PAPER | {
-    "steps": 312_500, "batch_size": 512, "learning_rate": 1e-4, "weight_decay": 0.01, "min_length": 32,
-    "max_length": 32, "test_min_length": 32, "test_max_length": 500, "test_words": 40_000,
-}  # fmt: skip
+_PAPER_GROUP = {
+    **_PAPER,
+    "steps": 312_500,
+    "batch_size": 512,
+    "learning_rate": 1e-4,
+    "weight_decay": 0.01,
+    "min_length": 32,
+    "max_length": 32,
+    "test_min_length": 32,
+    "test_max_length": 500,
+    "test_words": 40_000,
+}
 
 # Accuracy on long words comes during the cooldown, so a run cannot be judged before it.
 _STANDARD: dict[str, Any] = {
-    "width": 64, "layers": 3, "mlp_ratio": 1, "heads": 4, "head_size": 16, "states": 4, "convolution": 4,
-    "optimizer": "soap", "steps": 14_000, "batch_size": 512, "batch_tokens": 1024, "learning_rate": 3e-3,
-    "warmup": 0.01, "cooldown": 0.4, "adam_beta2": 0.95, "weight_decay": 0.1, "label_smoothing": 0.1,
-    "min_length": 2, "draw": "half-longest", "curriculum": 0.9, "ramp_start": 0.3, "ramp": 0.6, "test_words": 8192,
-}  # fmt: skip
+    "width": 64,
+    "layers": 3,
+    "mlp_ratio": 1,
+    "heads": 4,
+    "head_size": 16,
+    "states": 4,
+    "convolution": 4,
+    "optimizer": "soap",
+    "steps": 14_000,
+    "batch_size": 512,
+    "batch_tokens": 1024,
+    "learning_rate": 3e-3,
+    "warmup": 0.01,
+    "cooldown": 0.4,
+    "adam_beta2": 0.95,
+    "weight_decay": 0.1,
+    "label_smoothing": 0.1,
+    "min_length": 2,
+    "draw": "half-longest",
+    "curriculum": 0.9,
+    "ramp_start": 0.3,
+    "ramp": 0.6,
+    "test_words": 8192,
+}
 _PROBLEM = ("labels", "max_length", "test_min_length", "test_max_length")
 _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     "parity": {key: _PAPER_PARITY[key] for key in _PROBLEM} | {"width": 32, "layers": 2, "head_size": 8, "steps": 2000},

@@ -19,11 +19,30 @@ from .tasks import Task
 
 OPTIMIZERS = ("adamw", "soap", "muon")
 LARGEST = {
-    "warmup": 1, "label_smoothing": 1, "ramp": 1, "adam_beta2": 0.999999, "width": 8192, "layers": 256, "mlp_ratio": 16,
-    "heads": 256, "head_size": 1024, "factors": 64, "states": 1024, "expand": 16, "convolution": 64, "size": 256,
-    "context": 2**20, "batch_size": 2**20, "max_length": 2**20, "test_max_length": 2**20, "test_words": 2**20,
-    "cooldown": 1, "ramp_start": 1, "curriculum": 1, "stop_at": 1,
-}  # fmt: skip
+    "warmup": 1,
+    "label_smoothing": 1,
+    "ramp": 1,
+    "adam_beta2": 0.999999,
+    "width": 8192,
+    "layers": 256,
+    "mlp_ratio": 16,
+    "heads": 256,
+    "head_size": 1024,
+    "factors": 64,
+    "states": 1024,
+    "expand": 16,
+    "convolution": 64,
+    "size": 256,
+    "context": 2**20,
+    "batch_size": 2**20,
+    "max_length": 2**20,
+    "test_max_length": 2**20,
+    "test_words": 2**20,
+    "cooldown": 1,
+    "ramp_start": 1,
+    "curriculum": 1,
+    "stop_at": 1,
+}
 _MAY_BE_ZERO = {
     "weight_decay", "warmup", "cooldown", "clip", "label_smoothing", "ramp", "ramp_start", "curriculum", "batch_tokens",
     "validate_every", "stop_at", "patience", "parameters", "convolution",
@@ -184,7 +203,8 @@ def checked_value(name: str, value: Any, default: Any) -> Any:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[kind]
         raise ValueError(f"{name} must be {wanted}, not {value!r}")
     if kind in (int, float):
-        low, high = "at least 0" if name in _MAY_BE_ZERO else "above 0", LARGEST.get(name, 1e30)
+        low = "at least 0" if name in _MAY_BE_ZERO else "above 0"
+        high = LARGEST.get(name, 1e30)
         if math.isnan(value) or value < 0 or (value == 0 and name not in _MAY_BE_ZERO) or value > high:
             raise ValueError(f"{name} must be {low} and at most {high}, not {value!r}")
     return kind(value)

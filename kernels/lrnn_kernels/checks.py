@@ -39,7 +39,8 @@ def check(
     for name, tensor, axes in arguments:
         if tensor is None and name.endswith("?"):
             continue
-        name, labels = name.removesuffix("?"), axes.split()
+        name = name.removesuffix("?")
+        labels = axes.split()
         if not isinstance(tensor, Tensor):
             refuse_proxy(tensor)
             raise TypeError(f"{operator}: {name} must be a tensor, not {type(tensor).__name__}")

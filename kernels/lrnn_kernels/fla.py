@@ -84,7 +84,8 @@ def chunk_gated_delta_rule(
         max_num_seqs=max_num_seqs,
     )  # fmt: skip
     gate = {option: kwargs.pop(option) for option in ("use_gate_in_kernel", "A_log", "dt_bias") if option in kwargs}
-    state_v_first, chunk_size = _layout(name, state_v_first, kwargs), _chunk_size(name, kwargs)
+    state_v_first = _layout(name, state_v_first, kwargs)
+    chunk_size = _chunk_size(name, kwargs)
     _refuse_unknown(name, kwargs)
     output, *states = _run(
         name, q, k, v, g=g, beta=beta, scale=scale, initial_state=initial_state, output_final_state=output_final_state,
@@ -264,7 +265,8 @@ def _run(
         q, k = (x.repeat_interleave(n["HV"] // n["H"], dim=2) for x in (q, k))
     inputs = {"q": q, "k": k, "v": v, "beta": beta}
     if gk is not None:  # (I - beta k k^T) Diag(decay) is diagonal plus rank one
-        decay, written = (_wide(gk) + (0 if g is None else g[..., None])).exp(), beta[..., None] * k
+        decay = (_wide(gk) + (0 if g is None else g[..., None])).exp()
+        written = beta[..., None] * k
         inputs = {"q": q, "k": written, "v": v, "a": decay * k, "b": -written, "decay": decay}
     elif g is not None:
         inputs["decay"] = g.exp()
@@ -328,7 +330,8 @@ def _packed(
     recurrence: _Recurrence, inputs: _Inputs, start: Tensor | None, lengths: list[int]
 ) -> tuple[Tensor, Tensor]:
     """Sequences of one length run as one batch, so nothing is padded and there are at most sqrt(2 T) + 1 calls."""
-    sequences, starts = _split(inputs, lengths), None if start is None else start.split(1)
+    sequences = _split(inputs, lengths)
+    starts = None if start is None else start.split(1)
     batches = collections.defaultdict(list)
     for i, length in enumerate(lengths):
         batches[length].append(i)

@@ -143,7 +143,8 @@ def selective_scan(
             ("initial_state?", initial_state, "B D N"),
         ],
     )
-    inputs, options = [x, delta, A, B, C, initial_state], [RANGES[eigenvalue_range(eigenvalues)]]
+    inputs = [x, delta, A, B, C, initial_state]
+    options = [RANGES[eigenvalue_range(eigenvalues)]]
     return run("selective_scan", backend, inputs, options, (n["B"], n["D"], n["N"]), (n["B"], n["T"], n["D"]), x.dtype)
 
 

@@ -11,7 +11,10 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-FUNC, FORWARD_MODE, JIT_TRACE, ONNX = "torch.func", "forward-mode differentiation", "torch.jit.trace", "ONNX export"
+FUNC = "torch.func"
+FORWARD_MODE = "forward-mode differentiation"
+JIT_TRACE = "torch.jit.trace"
+ONNX = "ONNX export"
 _ORDINARY = {Tensor, torch.nn.Parameter, type(None)}
 Marked = TypeVar("Marked")
 
