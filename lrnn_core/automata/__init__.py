@@ -2,6 +2,6 @@
 
 from .automaton import ACCEPT, MAX_STATES, REJECT, Automaton
 from .regex import TOMITA, from_regex
-from .tables import read_table
+from .tables import open_table, read_table
 
-__all__ = ["ACCEPT", "MAX_STATES", "REJECT", "TOMITA", "Automaton", "from_regex", "read_table"]
+__all__ = ["ACCEPT", "MAX_STATES", "REJECT", "TOMITA", "Automaton", "from_regex", "open_table", "read_table"]

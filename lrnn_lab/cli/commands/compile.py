@@ -15,9 +15,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import lrnn_core
+    from lrnn_core.automata import open_table
+    from lrnn_core.automata.table import listed
 
     lrnn_core.storage.check_target(args.out, args.overwrite)
-    compiled = lrnn_core.compile_language(args.regex, args.alphabet, automaton=args.automaton)
+    if args.automaton:
+        table = open_table(args.automaton)
+        compiled = lrnn_core.compile_language(alphabet=args.alphabet, automaton=table.automaton())
+        understood = table.describe()
+    else:
+        compiled = lrnn_core.compile_language(args.regex, args.alphabet)
+        understood = f"Letters: {listed(compiled.task.tokens)}"
     compiled.save(args.out, overwrite=args.overwrite)
-    print(f"{str(compiled).strip('<>').capitalize()}; saved in {args.out}")
+    print(f"{understood}\n{str(compiled).strip('<>').capitalize()}; saved in {args.out}")
     return 0
