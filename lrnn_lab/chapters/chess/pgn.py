@@ -3,23 +3,63 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from lrnn_core.text import encoding_of
+from lrnn_core.text import open_text
 
 from .board import CASTLING, EN_PASSANT, Game, Move
+from .movetext import GameText, split_games
 
-MAX_LINE, MAX_MOVES = 1_000_000, 20_000
-_AS_TYPESET = str.maketrans(
-    "♔♕♖♗♘♚♛♜♝♞\N{EN DASH}\N{MULTIPLICATION SIGN}\N{NO-BREAK SPACE}", "KQRBNKQRBN-x ", "♙♟\ufeff"
-)
-_NOT_MOVES = re.compile(
-    r"\{[^}]*\}|^\s*\[.*\]\s*$|^%.*|;.*|\$\d+|\be\.p\.|1-0|0-1|1/2-1/2|½-½|\d+\s*[.…]+|[().…*!?+#]", re.M
-)
+Played = tuple[Game, list[str]]
+"""A game's main line, with the library's own position after each move."""
+
+_MOVE = re.compile(r"[NBRQK]?[a-h]?[1-8]?[-x]?[a-h][1-8](=?[NBRQnbrq])?|O-O(-O)?|0-0(-0)?")
+_NULL_MOVES = ("--", "Z0")
 
 
-def _chess() -> Any:
+class BadGame(ValueError):
+    """A game that cannot be tracked. The message says where it is, and why."""
+
+
+def parse_pgn(text: str) -> list[Played]:
+    """Every game of a text. A bad one is an error."""
+    return list(_all_good(_games(io.StringIO(text, newline=None), "the text")))
+
+
+def read_pgn(path: str | os.PathLike[str]) -> Iterator[Played]:
+    """The same from a file, a game at a time."""
+    return _all_good(read_games(path))
+
+
+def read_games(path: str | os.PathLike[str]) -> Iterator[Played | BadGame]:
+    """Each game of a file, good or bad. A player's name that is not in UTF-8 gets a replacement character."""
+    with open_text(path, errors="replace") as file:
+        yield from _games(file, str(path))
+
+
+def _all_good(games: Iterable[Played | BadGame]) -> Iterator[Played]:
+    for game in games:
+        if isinstance(game, BadGame):
+            raise game
+        yield game
+
+
+def _games(file: TextIO, name: str) -> Iterator[Played | BadGame]:
+    chess = _library()
+    any_moves = False
+    for number, text in enumerate(split_games(file), start=1):
+        any_moves = any_moves or bool(text.words)
+        try:
+            game: Played | BadGame = _play(text, chess)
+        except ValueError as error:
+            game = BadGame(f"{name}:{text.line}, game {number}: {error}")
+        yield game
+    if not any_moves:
+        raise ValueError(f"{name} holds no moves; export the game as PGN, which looks like 1. e4 e5 2. Nf3")
+
+
+def _library() -> Any:
     try:
         import chess.pgn
     except ImportError:
@@ -27,90 +67,43 @@ def _chess() -> Any:
     return chess
 
 
-class _Lines:
-    """What the parser reads. It keeps the game's text, and drops the empty lines that would end it early."""
+def _play(text: GameText, chess: Any) -> Played:
+    if text.problem:
+        raise ValueError(text.problem)
+    board = _first_board(text, chess)
+    start = _position(board)
+    moves, positions = list[Move](), list[str]()
+    for word in text.words:
+        if word in _NULL_MOVES:
+            raise ValueError(f"it has a null move, {word}")
+        if not _MOVE.fullmatch(word):
+            raise ValueError(f"{word[:20]!r} is not a move; write moves in English algebraic notation, as in Nf3")
+        move = board.parse_san(word)
+        promotion = chess.Piece(move.promotion, board.turn).symbol() if move.promotion else ""
+        moves.append(Move(move.from_square, move.to_square, promotion, _flag(board, move)))
+        board.push(move)
+        positions.append(_position(board))
+    white, black, date = (text.tags.get(name, "?") for name in ("white", "black", "date"))
+    return Game(f"{white} – {black}, {date[:4]:?<4}", moves, start), positions
 
-    def __init__(self, file: TextIO) -> None:
-        self.file, self.text, self.waiting, self.in_moves, self.in_comment = file, list[str](), "", False, False
 
-    def readline(self) -> str:
-        while line := self.waiting or self.file.readline(MAX_LINE + 1):
-            if len(line) > MAX_LINE or "\0" in line:
-                raise ValueError(f"this is not PGN: it is binary, or has a line of over {MAX_LINE:,} characters")
-            self.waiting, line = "", line.translate(_AS_TYPESET).strip()
-            if not line:
-                continue
-            header = line[0] == "[" and not self.in_comment
-            if header and self.in_moves:
-                self.waiting, self.in_moves = line, False
-                return "\n"
-            if not header and line[0] not in "%;":
-                self.in_moves = True
-                self.in_comment = line.rfind("{") > line.rfind("}") or self.in_comment and "}" not in line
-            self.text.append(line)
-            return line + "\n"
-        return ""
+def _first_board(text: GameText, chess: Any) -> Any:
+    if text.first_number > 1 and "fen" not in text.tags and text.words and _MOVE.fullmatch(text.words[0]):
+        raise ValueError(f"it begins at move {text.first_number}; add the moves before, or the position as a FEN tag")
+    setup = {name: text.tags[name.lower()] for name in ("Variant", "FEN") if text.tags.get(name.lower())}
+    board = chess.pgn.Headers(setup).board()
+    if board.chess960 or board.uci_variant != "chess":
+        raise ValueError(f"it is {setup.get('Variant', 'Chess960')}, and only standard chess can be tracked")
+    return board
+
+
+def _flag(board: Any, move: Any) -> str:
+    if board.is_castling(move):
+        return CASTLING
+    return EN_PASSANT if board.is_en_passant(move) else ""
 
 
 def _position(board: Any) -> str:
-    return re.sub(r"\d", lambda run: "." * int(run[0]), "".join(board.board_fen().split("/")[::-1]))
-
-
-def _converted(game: Any, text: str) -> tuple[Game, list[str]]:
-    chess, headers = _chess(), game.headers
-    if game.errors:
-        raise ValueError(str(game.errors[0]))
-    board = game.board()
-    if board.chess960 or board.uci_variant != "chess":
-        raise ValueError(f"it is {headers.get('Variant', 'Chess960')}, and only standard chess can be tracked")
-    for word in _NOT_MOVES.sub(" ", text).split():  # the library skips these in silence, and may then misread the rest
-        if not re.fullmatch(
-            r"[NBRQK]?[a-h]?[1-8]?[-x]?[a-h][1-8](=?[NBRQnbrq])?|O-O(-O)?|0-0(-0)?|--|Z0|[-=/∞±∓⩲⩱]+", word
-        ):
-            raise ValueError(f"{word[:20]!r} is not a move; write moves in English algebraic notation, as in Nf3")
-    start, moves, positions = _position(board), list[Move](), []
-    for move in game.mainline_moves():
-        if not move or len(moves) == MAX_MOVES:
-            raise ValueError(f"it has a null move, or more than {MAX_MOVES:,} moves")
-        flag = CASTLING if board.is_castling(move) else EN_PASSANT if board.is_en_passant(move) else ""
-        promotion = chess.Piece(move.promotion, board.turn).symbol() if move.promotion else ""
-        moves.append(Move(move.from_square, move.to_square, promotion, flag))
-        board.push(move)
-        positions.append(_position(board))
-    return Game(f"{headers['White']} – {headers['Black']}, {headers['Date'][:4]}", moves, start), positions
-
-
-def _games(file: TextIO, name: str) -> Iterator[tuple[Game, list[str]]]:
-    chess, lines, number, any_moves = _chess(), _Lines(file), 0, False
-
-    class Quiet(chess.pgn.GameBuilder):  # type: ignore[name-defined]
-        def handle_error(self, error: Exception) -> None:
-            self.game.errors.append(error)
-
-        def begin_variation(self) -> Any:
-            return chess.pgn.SKIP
-
-        def end_variation(self) -> None:
-            pass
-
-    try:
-        while (number := number + 1) and (game := chess.pgn.read_game(lines, Visitor=Quiet)) is not None:
-            yield (found := _converted(game, "\n".join(lines.text)))
-            any_moves, lines.text = any_moves or bool(found[1]), []
-    except ValueError as error:
-        raise ValueError(f"{name}, game {number}: {error}") from None
-    if not any_moves:
-        raise ValueError(f"{name} holds no moves; export the game as PGN, which looks like 1. e4 e5 2. Nf3")
-
-
-def parse_pgn(text: str) -> list[tuple[Game, list[str]]]:
-    """Each game's main line, with the library's own position after each move."""
-    return list(_games(io.StringIO(text, newline=None), "the text"))
-
-
-def read_pgn(path: str | os.PathLike[str]) -> Iterator[tuple[Game, list[str]]]:
-    """The same from a file, a game at a time. A name that is not in UTF-8 gets a replacement character."""
-    with open(path, "rb") as file:
-        encoding = encoding_of(file.read(4))
-    with open(path, encoding=encoding, errors="replace") as text:
-        yield from _games(text, str(path))
+    """A letter or a dot for each square, from a1 to h8."""
+    ranks = board.board_fen().split("/")[::-1]
+    return re.sub(r"\d", lambda empty: "." * int(empty[0]), "".join(ranks))

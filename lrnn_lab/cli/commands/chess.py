@@ -1,6 +1,7 @@
 """Track the games of a PGN file with a linear recurrence, and compare every position with the chess library's."""
 
 import argparse
+import sys
 from pathlib import Path
 
 
@@ -15,9 +16,18 @@ def run(args: argparse.Namespace) -> int:
     import torch
 
     from lrnn_lab.chapters.chess.board import first_difference, read_out, track
-    from lrnn_lab.chapters.chess.pgn import read_pgn
+    from lrnn_lab.chapters.chess.pgn import BadGame, read_games
 
-    for number, (game, positions) in enumerate(read_pgn(args.file), start=1):
+    number = bad = 0
+    for number, played in enumerate(read_games(args.file), start=1):
+        if isinstance(played, BadGame):
+            print(f"lrnn: {played}", file=sys.stderr)
+            bad += 1
+            continue
+        game, positions = played
         lost = first_difference(read_out(track(game, args.eigenvalues, getattr(torch, args.dtype))), positions)
-        print(f"game {number}: {len(positions)} half-moves, {f'wrong from half-move {lost}' if lost else 'exact'}")
+        verdict = f"wrong from half-move {lost}" if lost else "exact"
+        print(f"game {number}: {len(positions)} half-moves, {verdict}", flush=True)
+    if bad:
+        raise ValueError(f"{bad:,} of {number:,} games could not be tracked")
     return 0

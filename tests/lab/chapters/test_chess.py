@@ -1,4 +1,5 @@
 import random
+import re
 import sys
 
 import chess
@@ -7,7 +8,7 @@ import pytest
 import torch
 
 from lrnn_lab.chapters.chess.board import Game, Move, first_difference, read_out, track, track_with_kernel
-from lrnn_lab.chapters.chess.pgn import parse_pgn, read_pgn
+from lrnn_lab.chapters.chess.pgn import parse_pgn, read_games, read_pgn
 from lrnn_lab.cli import main
 
 PLAIN = "1. e4 d5 2. e5 f5 3. exf6 Nc6 4. fxg7 Be6 5. gxh8=N Qd7 6. Nf3 O-O-O 7. Be2 a6 8. O-O *\n"
@@ -60,6 +61,10 @@ def test_projections_lose_a_piece_below_the_smallest_number(dtype, lost):
         EXPORTED.replace("\n", "\r\n").encode(),
         EXPORTED.replace("\n", "\r").encode(),
         EXPORTED.replace("\n", "  \n\n\n  ").encode(),
+        EXPORTED.replace("]\n", "]").replace("Nc6 ; to the line's end", "Nc6").replace("\n", " ").encode(),
+        PLAIN.replace(". ", ".").replace("exf6", "exf6e.p.").encode(),
+        PLAIN.replace(".", "").replace("*", "1 : 0").encode() + b"\x1a",
+        PLAIN.replace("1. e4 d5", "(1. d4) 1. e4 (1. c4 1-0) 1. ... d5 +/-").encode(),
         PLAIN.replace("N", "♘").replace(" ", "\N{NO-BREAK SPACE}").encode(),
     ],
 )
@@ -85,7 +90,11 @@ def test_several_games_and_a_set_position(tmp_path, capsys):
         ("1. e4 e5 2. nf3", "'nf3' is not a move"),
         ("1. e4 e5 2. Ke3", "game 1: illegal"),
         ("1. e4 -- 2. d4", "null move"),
-        ("1. e4 {never closed e5 2. Nf3", "is not a move"),
+        ("1. e4 {never closed e5 2. Nf3", "comment is never closed"),
+        ("1. e4 (1. d4 e5 2. Nf3", "variation is never closed"),  # the library would stop after e4
+        ("1. e4 e5) 2. Nf3", "closes no variation"),
+        ("1. e4 e5 * 2. Nf3", "game 2: it begins at move 2"),
+        ("1. e4 e5 2. Nf3Nc6", "'Nf3Nc6' is not a move"),
         ('[Variant "Atomic"]\n1. e4', "only standard chess"),
         ('[Variant "Chess960"]\n1. e4', "only standard chess"),
         ('[FEN "nonsense"]\n1. e4', "game 1"),
@@ -96,6 +105,56 @@ def test_several_games_and_a_set_position(tmp_path, capsys):
 def test_bad_games(text, message):
     with pytest.raises(ValueError, match=message):
         parse_pgn(text)
+
+
+THREE = ["1. e4 e5", "1. d4 d5 2. c4", "1. c4"]  # joined, the first two would be a legal game
+
+
+@pytest.mark.parametrize("ending", [" 1-0", " 0-1", " 1/2-1/2", " ½-½", " 0\N{EN DASH}1", "*", " 1-0 {resigns}", ""])
+@pytest.mark.parametrize("gap", ["\n\n", "\n", " "])
+@pytest.mark.parametrize("tags", ["", '[White "a"]\n'])
+def test_games_are_told_apart_with_or_without_tags_and_results(tags, gap, ending):
+    games = parse_pgn(gap.join(tags + moves + ending for moves in THREE))
+    assert [len(game.moves) for game, _ in games] == [2, 3, 1]
+
+
+def test_a_game_without_moves_keeps_its_tags_to_itself():
+    games = parse_pgn('[Event "a"]\n[FEN "4k3/8/8/8/8/8/4P3/4K3 w - - 0 1"]\n\n[Event "b"]\n\n1. e4')
+    assert [(len(game.moves), game.start.count(".")) for game, _ in games] == [(0, 61), (1, 32)]
+
+
+@pytest.mark.parametrize("tag", ['[FEN "{}"]', "[FEN {}]", "[fen “{}”]", '[ FEN  "{}" ]', '[FEN "{}"'])
+def test_a_position_typed_by_hand_is_not_ignored(tag):
+    ((game, _),) = parse_pgn(tag.format("4k3/8/8/8/8/8/4P3/4K3 w - - 0 9") + "\n9. e4")
+    assert game.start.replace(".", "") == "KPk"
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ("1. e4 e5 2. Ke3 Nc6 *", "illegal"),
+        ("1. e4 e5 2. Sf3 *", "not a move"),
+        ("1. e4 Z0 2. d4 *", "null move"),
+        ("1. e4 (1. d4 e5 *", "never closed"),
+        ('[Variant "Chess960"]\n\n1. e4 *', "standard chess"),
+        ('[Variant "Bughouse"]\n\n1. e4 *', "Bughouse"),
+        ('[FEN "nonsense"]\n\n1. e4 *', "nonsense"),
+    ],
+)
+@pytest.mark.parametrize("tags", ["", '[Event "Club night"]\n'])
+def test_a_bad_game_is_reported_and_the_rest_are_tracked(tags, bad, cause, tmp_path, capsys):
+    (tmp_path / "a.pgn").write_text(f"1. e4 e5 *\n\n{tags}{bad}\n\n{tags}1. d4 *\n")
+    assert main(["chess", str(tmp_path / "a.pgn")]) == 1
+    out, errors = capsys.readouterr()
+    assert out == "game 1: 2 half-moves, exact\ngame 3: 1 half-moves, exact\n"
+    assert re.search(f"a.pgn:3, game 2: .*{cause}.*\n.*1 of 3 games", errors)
+
+
+def test_an_open_comment_does_not_swallow_the_next_game(tmp_path):
+    (tmp_path / "a.pgn").write_text('1. e4 {oops *\n\n[Event "b"]\n\n1. d4 {fine} d5 *')
+    bad, (game, _) = read_games(tmp_path / "a.pgn")
+    assert "never closed" in str(bad)
+    assert len(game.moves) == 2
 
 
 def test_damaged_games_are_tracked_exactly_or_refused():
