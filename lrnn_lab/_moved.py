@@ -85,6 +85,7 @@ MODULES: dict[str, list[str]] = {
     "plots.spectra": ["chapters.spectra.plots"],
     "probes": ["runs.fitting", "analysis.scores"],
     "repair": ["analysis.repair"],
+    "report.claims": ["report.verdicts", "chapters.reproduction.claims"],
     "report.later_claims": ["chapters.reproduction.ledger"],
     "report.records": ["runs.summaries"],
     "stack": ["chapters.reproduction.stack"],

@@ -9,7 +9,7 @@ from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
 from lrnn_lab.teaching import playground
-from lrnn_lab.teaching.lesson import markdown_table
+from lrnn_lab.teaching.markdown import markdown_table
 from lrnn_lab.widgets import as_html
 
 

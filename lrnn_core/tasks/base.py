@@ -40,6 +40,13 @@ class Task(ABC):
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Fresh token ids [batch, length], and the label of each prefix [batch, length]."""
 
+    def scored(self, ids: Tensor) -> Tensor:
+        """A mask [batch, length] of the positions whose answers show that a model tracks the state; by default all.
+
+        It is for `lrnn_lab.analysis.scores.late_accuracy`. Training and `evaluate` use every label.
+        """
+        return torch.ones_like(ids, dtype=torch.bool)
+
     def lengths(self, shortest: int, longest: int) -> range:
         """The lengths that a word can have, between these two."""
         return range(shortest, longest + 1)

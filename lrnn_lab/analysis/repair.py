@@ -23,6 +23,7 @@ from torch import Tensor, nn
 
 from lrnn_core import Run
 from lrnn_core.evaluation import stream
+from lrnn_core.loop import optimise
 from lrnn_core.models import DeltaNet, Diagonal
 from lrnn_core.names import choose
 from lrnn_core.settings import Settings
@@ -30,7 +31,7 @@ from lrnn_core.training import word_loss
 
 FIXES = ("eigenvalues", "keys", "writes", "spare")
 _NEAR_EIGENVALUE, _NEAR_COSINE, _MAX_MIRRORS = 0.15, 0.1, 128
-_READOUT_LOSS = Settings(labels="all", label_smoothing=0.1)
+_READOUT_WARMUP = 20  # steps
 # Two mirrors of a finite group meet at a rational multiple of pi. These are all that rotations of order up to 6 give.
 _COSINES = torch.tensor([math.cos(math.pi * p / q) for q in (4, 5, 6) for p in range(q + 1)], dtype=torch.float64)
 
@@ -71,7 +72,8 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
         )
     layer.saturating = repaired.record["settings"]["layer"]["saturating"] = True
     network.float().to(device)
-    _train_readout(repaired, steps)
+    if steps > 0:
+        _train_readout(repaired, steps)
     scores, metrics = repaired.evaluate_on_test_lengths(run.record["settings"]["test_words"])
     repaired.record["repair"] = {"fixes": fixes, "steps": steps, "heads": heads, "metrics_before": run.metrics}
     repaired.record |= {"metrics": metrics, "by_length": scores.curve()}
@@ -158,23 +160,32 @@ def _exact_keys(keys: Tensor) -> Tensor | None:
 
 
 def _train_readout(run: Run, steps: int) -> None:
-    network, settings = run.model, run.record["settings"]
+    """Train only what reads the state, so that the transitions stay exact."""
+    network = run.model
     block: Any = network.blocks[0]
-    parts = [network.head, block.mlp, block.layer.out]
-    parts += [block.layer.to_qkv[0], block.layer.norm] if isinstance(block.layer, DeltaNet) else []
-    free = [parameter for part in parts for parameter in part.parameters()]
-    optimizer, rng = torch.optim.Adam(free, betas=(0.9, 0.95)), stream("train", run.record["seed"])
+    readout = nn.ModuleList([network.head, block.mlp, block.layer.out])
+    if isinstance(block.layer, DeltaNet):
+        readout.extend([block.layer.to_qkv[0], block.layer.norm])  # the queries
+    trained_with = run.record["settings"]
+    peak = trained_with["learning_rate"]
+    settings = Settings(steps=steps, learning_rate=peak, clip=0.0, labels="all", label_smoothing=0.1)
+    rng = stream("train", run.record["seed"])
+
+    def backward(step: int) -> Tensor:
+        ids, labels = run.task.sample(trained_with["batch_size"], trained_with["max_length"], rng)
+        logits = network(ids, with_start=True)
+        loss = word_loss(logits, labels.to(logits.device), run.task, settings)
+        loss.backward()
+        return loss
+
+    # A linear rise and a linear fall, which `Settings` cannot express. The hook sets it just before each update.
+    rates = (peak * min((done + 1) / _READOUT_WARMUP, 1 - done / steps) for done in range(steps))
+    optimizer = torch.optim.Adam(readout.parameters(), betas=(0.9, 0.95))
+    optimizer.register_step_pre_hook(lambda *_: optimizer.param_groups[0].update(lr=next(rates)))
+
     network.requires_grad_(False)
-    for parameter in free:
-        parameter.requires_grad_()
-    with torch.enable_grad():
-        for step in range(steps):
-            optimizer.param_groups[0]["lr"] = settings["learning_rate"] * min(1 - step / steps, (step + 1) / 20)
-            ids, labels = run.task.sample(settings["batch_size"], settings["max_length"], rng)
-            logits = network(ids, with_start=True)
-            loss = word_loss(logits, labels.to(logits.device), run.task, _READOUT_LOSS)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
+    readout.requires_grad_()
+    for _ in optimise(readout, optimizer, settings, backward, within=torch.enable_grad):
+        pass
     optimizer.zero_grad()
     network.requires_grad_()

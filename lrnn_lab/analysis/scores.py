@@ -14,12 +14,11 @@ from lrnn_core.tasks import IGNORE, Task
 def late_accuracy(model: Any, task: Task, length: int, words: int = 256, split: str = "test") -> float:
     """The share of right answers in the last quarter of words of this length, so that easy early ones cannot help.
 
-    A task may have a method `scored(ids)`, a mask of the positions that count.
+    Only the positions in `task.scored(ids)` count.
     """
     ids, labels = task.sample(words, length, stream(split))
-    counts = (labels != IGNORE) & (torch.arange(length) >= length * 3 // 4)
-    if hasattr(task, "scored"):
-        counts &= task.scored(ids)
+    late = torch.arange(length) >= length * 3 // 4
+    counts = late & (labels != IGNORE) & task.scored(ids)
     answers = torch.cat([model(part).argmax(-1).cpu() for part in ids.split(32)])
     return (answers == labels)[counts].double().mean().item()
 

@@ -3,8 +3,10 @@
 import itertools
 import math
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lrnn_core.tasks import TABLE_SUFFIXES, make_task
 from lrnn_lab.teaching.figures import COLOURS, GREY, OTHER_COLOURS, mark_training_lengths
 
 from .cells import Cell
@@ -16,30 +18,53 @@ def by_length(cells: list[Cell], metric: str | None = None) -> Figure:
 
     By default the paper's metric: sequence accuracy for groups, and otherwise scaled accuracy.
     """
-    tasks = list(dict.fromkeys(cell["task"] for cell in cells))
-    figure = Figure(figsize=(7.2, sum(max(2.6, 0.6 + 0.2 * sum(c["task"] == t for c in cells)) for t in tasks)))
-    figure.set_layout_engine("constrained")
-    for task, axes in zip(tasks, figure.subplots(len(tasks), squeeze=False)[:, 0], strict=True):
-        name = metric or ("sequence_accuracy" if task[0] in "SAZD" and task[1:2].isdigit() else "scaled_accuracy")
-        own, markers = [cell for cell in cells if cell["task"] == task], itertools.cycle("osD^v<>PX*")
-        others, bars = itertools.cycle(OTHER_COLOURS), False
-        for cell in own:
-            style = {"color": COLOURS.get(cell["eigenvalues"]) or next(others), "marker": next(markers), "ms": 4}
-            curves = [row["by_length"] for row in cell.runs if "by_length" in row]
-            for i, curve in enumerate(curves):
-                every = (own.index(cell) % 4, math.ceil(len(curve[name]) / 8))
-                label = None if i else " " + cell.name.replace("$", r"\$")  # a leading _ would hide it
-                axes.plot(curve["length"], curve[name], lw=1, alpha=0.75, markevery=every, label=label, **style)
-            if (
-                name == "scaled_accuracy"
-                and (paper := published(task, cell["model"], cell["eigenvalues"])[1]) is not None
-            ):
-                where, bars = axes.get_yaxis_transform(), True
-                axes.plot([1.0, 1.03, 1.06], [paper] * 3, transform=where, markevery=[1], clip_on=False, **style)
-        if bars:
-            axes.text(1.03, 1.02, "paper", transform=axes.transAxes, ha="center", color=GREY, fontsize=8)
-        mark_training_lengths(axes, max(cell["settings"].get("max_length", 1) for cell in own))
-        axes.set(title=task.replace("$", r"\$"), ylabel=name.replace("_", " "), ylim=(-0.15, 1.05))
-        if axes.get_legend_handles_labels()[0]:
-            axes.legend(loc="center left", bbox_to_anchor=(1.07, 0.5), fontsize=8, frameon=False)
+    by_task: dict[str, list[Cell]] = {}
+    for cell in cells:
+        by_task.setdefault(cell["task"], []).append(cell)
+    height = sum(max(2.6, 0.6 + 0.2 * len(own)) for own in by_task.values())  # room for each legend
+    figure = Figure(figsize=(7.2, height), layout="constrained")
+    panels = figure.subplots(len(by_task), squeeze=False)[:, 0]
+    for axes, (task, own) in zip(panels, by_task.items(), strict=True):
+        _panel(axes, task, own, metric or _papers_metric(task))
     return figure
+
+
+def _papers_metric(task: str) -> str:
+    """A run records only its task's name, so the kind is known only for the library's own tasks."""
+    if task.lower().endswith(TABLE_SUFFIXES):  # a language, whose file need not be here
+        return "scaled_accuracy"
+    try:
+        kind = make_task(task).kind
+    except ValueError:
+        return "scaled_accuracy"
+    return "sequence_accuracy" if kind == "group" else "scaled_accuracy"
+
+
+def _plain(text: str) -> str:
+    """Matplotlib would take text between dollar signs for mathematics."""
+    return text.replace("$", r"\$")
+
+
+def _panel(axes: Axes, task: str, cells: list[Cell], metric: str) -> None:
+    markers = itertools.cycle("osD^v<>PX*")
+    other_colours = itertools.cycle(OTHER_COLOURS)
+    has_bars = False
+    for index, cell in enumerate(cells):
+        style = {"color": COLOURS.get(cell["eigenvalues"]) or next(other_colours), "marker": next(markers), "ms": 4}
+        curves = [row["by_length"] for row in cell.runs if "by_length" in row]
+        for seed, curve in enumerate(curves):
+            every = (index % 4, math.ceil(len(curve[metric]) / 8))  # staggered, as lines often coincide
+            label = " " + _plain(cell.name) if seed == 0 else None  # without the space, a leading _ would hide it
+            axes.plot(curve["length"], curve[metric], lw=1, alpha=0.75, markevery=every, label=label, **style)
+        _, median = published(task, cell["model"], cell["eigenvalues"])
+        if metric == "scaled_accuracy" and median is not None:
+            margin = axes.get_yaxis_transform()
+            axes.plot([1.0, 1.03, 1.06], [median] * 3, transform=margin, markevery=[1], clip_on=False, **style)
+            has_bars = True
+    if has_bars:
+        axes.text(1.03, 1.02, "paper", transform=axes.transAxes, ha="center", color=GREY, fontsize=8)
+    mark_training_lengths(axes, max(cell["settings"].get("max_length", 1) for cell in cells))
+    axes.set(title=_plain(task), ylabel=metric.replace("_", " "), ylim=(-0.15, 1.05))
+    handles, _ = axes.get_legend_handles_labels()
+    if handles:
+        axes.legend(loc="center left", bbox_to_anchor=(1.07, 0.5), fontsize=8, frameon=False)

@@ -6,12 +6,20 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from lrnn_lab.teaching.markdown import markdown_table
+
 from .cells import Cell, score
 from .published import published
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "*": "{*}"} | {
-    c: "\\" + c for c in "&%$#_{}"
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # at the start of a row, \\ would take them
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
 }
 
 
@@ -60,17 +68,18 @@ def markdown(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
     """Columns with nothing in them are left out."""
 
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_<>|&$~]|\](?=[(\[])", r"\\\g<0>", text)
+        return re.sub(r"[\\`*_<>&$~]|\](?=[(\[])", r"\\\g<0>", text)
 
     used = [column for column in zip(*_grid(cells, columns, escape), strict=True) if any(column[1:])]
-    header, *rows = zip(*([text.ljust(max(map(len, column))) for text in column] for column in used), strict=True)
-    rule = [":".ljust(len(name), "-") for name in header]
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    header, *rows = zip(*used, strict=True)
+    return markdown_table(header, rows) + "\n"
 
 
 def spreadsheet_text(text: str) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + text
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + text
+    return text
 
 
 def as_csv(cells: list[Cell], columns: Sequence[str] | None = None) -> str:

@@ -17,6 +17,7 @@ from lrnn_lab.runs.fitting import finished
 from lrnn_lab.runs.recorded import read_record
 
 from . import figures
+from .markdown import markdown_table
 
 _defaults: dict[str, Any] = {"progress": True}
 
@@ -50,15 +51,6 @@ def say(text: str) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     say(markdown_table(header, rows))
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Floats are shown to three decimals."""
-
-    def line(cells: Sequence[Any]) -> str:
-        return "|" + "|".join(f"{c:z.3f}" if isinstance(c, float) else str(c).replace("|", r"\|") for c in cells) + "|"
-
-    return "\n".join([line(header), "|:--" * len(header) + "|", *map(line, rows)])
 
 
 def seeds(values: Iterable[float], digits: int = 2) -> str:

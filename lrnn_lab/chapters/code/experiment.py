@@ -7,17 +7,24 @@ import torch
 
 from lrnn_core.evaluation import stream
 from lrnn_lab.analysis.scores import late_accuracy, without_heads
+from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import trained
 from lrnn_lab.runs.trials import grid
 
 from .traces import DIGITS, Traces
 
 SPACINGS, LENGTHS, WORDS = [1, 2, 4, 8], [48, 96, 192], 256
-RECIPE = {
-    "optimizer": "soap", "steps": 1500, "width": 48, "layers": 1, "mlp_ratio": 1, "learning_rate": 1e-2,
-    "adam_beta2": 0.95, "warmup": 0.03, "label_smoothing": 0.1, "batch_size": 96, "min_length": 8, "max_length": 48,
-    "ramp": 0.5, "draw": "longest",
-}  # fmt: skip
+RECIPE = SOAP | {
+    "steps": 1500,
+    "width": 48,
+    "layers": 1,
+    "mlp_ratio": 1,
+    "batch_size": 96,
+    "min_length": 8,
+    "max_length": 48,
+    "ramp": 0.5,
+    "draw": "longest",
+}
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "DeltaNet [-1,1]": ("deltanet", {"eigenvalues": "[-1,1]", "heads": 4, "head_size": 8}),
     "DeltaNet [0,1]": ("deltanet", {"eigenvalues": "[0,1]", "heads": 4, "head_size": 8}),

@@ -5,16 +5,14 @@ from typing import Any
 import torch
 
 from lrnn_core.evaluation import stream
+from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import trained
 from lrnn_lab.runs.trials import grid
 
 from .beliefs import HiddenSwaps, divergence
 
 LENGTH, BAND = 256, 16
-RECIPE = {
-    "optimizer": "soap", "steps": 1500, "width": 32, "layers": 1, "learning_rate": 1e-2, "adam_beta2": 0.95,
-    "warmup": 0.03, "label_smoothing": 0.0, "min_length": 32, "max_length": 32,
-}  # fmt: skip
+RECIPE = SOAP | {"steps": 1500, "width": 32, "layers": 1, "label_smoothing": 0.0, "min_length": 32, "max_length": 32}
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "DeltaNet [-1,1]": ("deltanet", {"eigenvalues": "[-1,1]"}),
     "DeltaProduct [-1,1]": ("deltaproduct", {"eigenvalues": "[-1,1]"}),

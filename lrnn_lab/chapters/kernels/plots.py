@@ -8,7 +8,8 @@ import plotly.graph_objects as go
 from lrnn_lab.cli.benchmark import label
 from lrnn_lab.runs.recorded import RECORDS, read_record
 from lrnn_lab.teaching.figures import GREY, OTHER_COLOURS
-from lrnn_lab.teaching.lesson import markdown_table, say
+from lrnn_lab.teaching.lesson import say
+from lrnn_lab.teaching.markdown import markdown_table
 
 _CARDS = {75: "T4", 80: "A100", 90: "H100"}
 

@@ -8,6 +8,7 @@ import torch
 from lrnn_core import Run, make_task
 from lrnn_core.evaluation import stream
 from lrnn_lab.analysis.scores import late_accuracy
+from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import trained
 from lrnn_lab.runs.trials import grid
 
@@ -18,11 +19,16 @@ from .tasks import Recall
 LENGTHS = [32, 64, 128]
 EDGES = np.linspace(-1, 2, 31)
 """Of the histograms of eigenvalues. The last bin also has everything above it."""
-RECIPE = {
-    "optimizer": "soap", "steps": 1000, "width": 48, "mlp_ratio": 1, "learning_rate": 1e-2, "adam_beta2": 0.95,
-    "warmup": 0.03, "label_smoothing": 0.1, "batch_size": 48, "min_length": 6, "max_length": 32, "ramp": 0.4,
+RECIPE = SOAP | {
+    "steps": 1000,
+    "width": 48,
+    "mlp_ratio": 1,
+    "batch_size": 48,
+    "min_length": 6,
+    "max_length": 32,
+    "ramp": 0.4,
     "draw": "longest",
-}  # fmt: skip
+}
 MODELS = {
     "DeltaNet": {"first": "deltanet", "second": "deltanet"},
     "attention": {"first": "content", "second": "rotary"},

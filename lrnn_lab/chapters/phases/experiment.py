@@ -5,6 +5,7 @@ from typing import Any
 from lrnn_core import make_task
 from lrnn_lab.analysis.scores import late_accuracy
 from lrnn_lab.chapters.memory.tasks import Addition, Balanced, OnesMod3
+from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import trained
 from lrnn_lab.runs.trials import grid
 
@@ -12,10 +13,9 @@ from .positions import PositionStack
 
 LENGTHS = [16, 32, 64, 256]
 DIGITS = [5, 6, 8]
-_SHARED = {"optimizer": "soap", "learning_rate": 1e-2, "adam_beta2": 0.95, "warmup": 0.03, "label_smoothing": 0.1}
 _GROWING = {"min_length": 5, "ramp": 0.4, "draw": "longest"}
-SHORT = _SHARED | _GROWING | {"steps": 500, "width": 32, "layers": 1, "max_length": 16}
-DEEP = _SHARED | _GROWING | {"steps": 1000, "width": 32, "mlp_ratio": 1, "max_length": 17, "learning_rate": 5e-3}
+SHORT = SOAP | _GROWING | {"steps": 500, "width": 32, "layers": 1, "max_length": 16}
+DEEP = SOAP | _GROWING | {"steps": 1000, "width": 32, "mlp_ratio": 1, "max_length": 17, "learning_rate": 5e-3}
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "complex diagonal": ("complex-diagonal", {}),
     "diagonal [0,1]": ("diagonal", {"eigenvalues": "[0,1]"}),

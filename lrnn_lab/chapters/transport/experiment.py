@@ -12,6 +12,7 @@ from lrnn_core.settings import Settings
 from lrnn_core.training import word_loss
 from lrnn_lab.analysis.scores import late_accuracy
 from lrnn_lab.chapters.memory.tasks import RecallOrParity, Transformed
+from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import fit, trained
 from lrnn_lab.runs.trials import grid
 
@@ -20,11 +21,16 @@ from .layer import Transported
 
 LENGTHS, DISTILLED_LENGTHS = [32, 128], [16, 64]
 STAGE_STEPS = 400
-RECIPE: dict[str, Any] = {
-    "optimizer": "soap", "steps": 750, "width": 32, "mlp_ratio": 1, "learning_rate": 1e-2, "adam_beta2": 0.95,
-    "warmup": 0.03, "label_smoothing": 0.1, "batch_size": 48, "min_length": 6, "max_length": 32, "ramp": 0.4,
+RECIPE = SOAP | {
+    "steps": 750,
+    "width": 32,
+    "mlp_ratio": 1,
+    "batch_size": 48,
+    "min_length": 6,
+    "max_length": 32,
+    "ramp": 0.4,
     "draw": "longest",
-}  # fmt: skip
+}
 HEADS = {"heads": 2, "head_size": 16}
 
 

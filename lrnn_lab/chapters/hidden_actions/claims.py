@@ -1,0 +1,17 @@
+"""What this chapter's sources claim, and the rules by which its record judges that."""
+
+from lrnn_lab.report.verdicts import Claim, lead
+
+RECORD = "beliefs"
+DEPARTURE = "Our own task with three cups"
+
+
+CLAIMS = [
+    Claim(
+        "With hidden actions, a linear RNN strays further from the filter than an LSTM",
+        "Siems 2026",
+        "can do",
+        record=RECORD,
+        rule=lead({"model": "DeltaNet [-1,1]"}, {"model": "LSTM"}, measure=lambda run: run["draining"][-1]),
+    ),
+]

@@ -1,0 +1,98 @@
+"""A published claim, and the rule by which the book's recorded runs judge it."""
+
+import dataclasses
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+from lrnn_core.names import unknown
+from lrnn_lab.runs.recorded import recorded
+
+from .book import book_cells
+from .cells import Cell
+
+Judgement = tuple[str, str]
+"""Our figure, and the verdict."""
+FindCell = Callable[..., Cell]
+"""From (task, model, eigenvalues=None, label="") to that cell of a sweep."""
+FindRuns = Callable[..., list[dict[str, Any]]]
+"""From keywords such as `model="LSTM"` to those runs of a recorded experiment."""
+Rule = Callable[[FindCell], Judgement] | Callable[[FindRuns], Judgement]
+
+
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """A claim without a rule is "not attempted". A rule that asks for runs which do not exist is an error.
+
+    Attributes:
+        place: Where the claim is made.
+        paper: The figure given there.
+        sweep: The sweep that tests it. The rule is then given a `FindCell`.
+        record: Or the recorded experiment that does. The rule is then given a `FindRuns`.
+    """
+
+    text: str
+    place: str
+    paper: str
+    sweep: str = ""
+    rule: Rule | None = None
+    record: str = ""
+
+    def __post_init__(self) -> None:
+        sources = [name for name in (self.sweep, self.record) if name]
+        if self.rule and len(sources) != 1:
+            raise ValueError(f"the claim {self.text!r} has a rule, so it needs either a sweep or a record")
+
+    @property
+    def source(self) -> str:
+        """Another name for `place`."""
+        return self.place
+
+    @property
+    def theirs(self) -> str:
+        """Another name for `paper`."""
+        return self.paper
+
+    def judged(self) -> Judgement:
+        if self.rule is None:
+            return "", "not attempted"
+        find: Callable[..., Any] = self._cell if self.sweep else self._runs
+        return self.rule(find)
+
+    def _cell(self, task: str, model: str, eigenvalues: str | None = None, label: str = "") -> Cell:
+        cells = {str((c["task"], c["model"], c["eigenvalues"], c["label"])): c for c in book_cells(self.sweep)}
+        wanted = str((task, model, eigenvalues, label))
+        if wanted not in cells:
+            raise unknown(f"cell of the sweep {self.sweep}:", wanted, cells)
+        return cells[wanted]
+
+    def _runs(self, **where: Any) -> list[dict[str, Any]]:
+        runs = recorded(self.record, **where)
+        if not runs:
+            raise ValueError(
+                f"the claim {self.text!r} asks for runs with {where}, and the record {self.record} has none"
+            )
+        return runs
+
+
+def verdict(*held: bool) -> str:
+    """On a claim with several parts, from whether each held."""
+    if all(held):
+        return "agrees"
+    return "partly" if any(held) else "differs"
+
+
+def lead(
+    first: dict[str, Any],
+    second: dict[str, Any],
+    measure: Callable[[dict[str, Any]], float] = lambda run: run["score"],
+    by: float = 0.1,
+) -> Rule:
+    """The rule for two sets of recorded runs: "agrees" if the first's median leads by `by`, "partly" if by less."""
+
+    def rule(find: FindRuns) -> Judgement:
+        ahead = statistics.median(map(measure, find(**first)))
+        behind = statistics.median(map(measure, find(**second)))
+        return f"{ahead:.2f} / {behind:.2f}", verdict(ahead > behind, ahead >= behind + by)
+
+    return rule
