@@ -73,7 +73,7 @@ MODULES: dict[str, list[str]] = {
     "neighbours.distil": ["chapters.transport.distil"],
     "neighbours.hybrid": ["chapters.memory.hybrid"],
     "neighbours.positions": ["chapters.phases.positions"],
-    "neighbours.tasks": ["chapters.memory.tasks"],
+    "neighbours.tasks": ["chapters.phases.tasks", "chapters.memory.tasks", "chapters.transport.tasks"],
     "neighbours.transport": ["chapters.transport.layer"],
     "pgn": ["chapters.chess.pgn"],
     "playground": ["teaching.playground"],
@@ -124,9 +124,11 @@ class OldPaths:
 
 def exercise_today(key: str, exercises: Mapping[str, Collection[str]]) -> str:
     """The key of an exercise, such as "code.swap_step" for "applied.swap_step". Any other key comes back as it is."""
+    from lrnn_core.names import choose  # only now, as lrnn_core loads PyTorch and `lrnn --help` should not
+
     old, _, exercise = key.strip().lower().partition(".")
-    for home in MODULES.get(f"exercises.{old}", []):
-        chapter = home.split(".")[1]
-        if exercise in exercises[chapter]:
-            return f"{chapter}.{exercise}"
-    return key
+    chapters = [home.split(".")[1] for home in MODULES.get(f"exercises.{old.strip()}", [])]
+    if not chapters:
+        return key
+    keys = {name: f"{chapter}.{name}" for chapter in chapters for name in exercises[chapter]}
+    return keys[choose("exercise", exercise, keys)]

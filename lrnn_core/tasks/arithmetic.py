@@ -22,7 +22,9 @@ class Arithmetic(Task):
     '3'
     """
 
-    name, tokens, answers = "arithmetic", _SYMBOLS[:OPEN], _SYMBOLS[:MODULUS]
+    name = "arithmetic"
+    tokens = _SYMBOLS[:OPEN]
+    answers = _SYMBOLS[:MODULUS]
     kind = "arithmetic"
     whole_words = True
     _signs = False  # whether a minus may stand before an operand
@@ -32,15 +34,19 @@ class Arithmetic(Task):
 
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         self.require_lengths(length, length)
-        ids, labels = np.empty((batch, length), dtype=np.int64), np.full((batch, length), IGNORE)
+        ids = np.empty((batch, length), dtype=np.int64)
+        labels = np.full((batch, length), IGNORE)
         ids[:, 0::2] = rng.integers(MODULUS, size=(batch, length // 2))
         ids[:, 1::2] = rng.integers(PLUS, TIMES + 1, size=(batch, length // 2))
         ids[:, -1] = EQUALS
-        total, term, before = np.zeros(batch, dtype=np.int64), np.zeros(batch, dtype=np.int64), np.full(batch, PLUS)
+        total = np.zeros(batch, dtype=np.int64)
+        term = np.zeros(batch, dtype=np.int64)
+        before = np.full(batch, PLUS)
         for t in range(0, length, 2):
             total = total + term * (before != TIMES)
             term = np.where(before == TIMES, term, np.where(before == MINUS, -1, 1)) * ids[:, t] % MODULUS
-            labels[:, t + 1], before = (total + term) % MODULUS, ids[:, t + 1]
+            labels[:, t + 1] = (total + term) % MODULUS
+            before = ids[:, t + 1]
         return torch.from_numpy(ids), torch.from_numpy(labels)
 
     def split(self, text: str) -> list[str]:
@@ -52,7 +58,8 @@ class Arithmetic(Task):
     def question(self, text: str) -> list[int]:
         """A whole, well-formed expression. The "=" may be left out."""
         ids = self.encode(text)
-        ids += [] if ids[-1:] == [EQUALS] else [EQUALS]
+        if ids[-1:] != [EQUALS]:
+            ids.append(EQUALS)
         self._value(ids)
         return ids
 
@@ -61,10 +68,13 @@ class Arithmetic(Task):
         return self.answers[self._value(self.question(text))]
 
     def _value(self, ids: list[int]) -> int:
-        total, term, outer, operand_due = 0, 1, [], True
+        total, term = 0, 1  # the value so far is total + term, and term may still be multiplied
+        outer = []  # those two, for each bracket that is open
+        operand_due = True
         for position, token in enumerate(ids, start=1):
             if operand_due and token < MODULUS:
-                term, operand_due = term * token % MODULUS, False
+                term = term * token % MODULUS
+                operand_due = False
             elif operand_due and token == MINUS and self._signs:
                 term = -term
             elif operand_due and token == OPEN:
@@ -75,7 +85,8 @@ class Arithmetic(Task):
                 if token != TIMES:
                     total, term = (total + term) % MODULUS, -1 if token == MINUS else 1
             elif not operand_due and token == CLOSE and outer:
-                inner, (total, term) = total + term, outer.pop()
+                inner = total + term
+                total, term = outer.pop()
                 term = term * inner % MODULUS
             elif operand_due or token != EQUALS or outer or position < len(ids):
                 wanted = "a digit from 0 to 4" if operand_due else "an operator or ')'" if outer else "an operator"
@@ -92,11 +103,12 @@ class Brackets(Arithmetic):
     """
 
     kind = "brackets"
-    tokens, _signs = _SYMBOLS, True
+    tokens = _SYMBOLS
+    _signs = True
 
     def __init__(self, multiplication: bool = True) -> None:
         self.name = "arithmetic-brackets" + ("" if multiplication else "-no-mul")
-        self._operators = [PLUS, MINUS, TIMES][: 2 + multiplication]
+        self._operators = [PLUS, MINUS, TIMES] if multiplication else [PLUS, MINUS]
 
     def lengths(self, shortest: int, longest: int) -> range:
         return range(max(2, shortest), longest + 1)
@@ -109,7 +121,8 @@ class Brackets(Arithmetic):
 
     def _expression(self, draws: list[float]) -> tuple[list[int], list[int]]:
         """As many tokens as there are uniform draws. A part uses the draws at its first and last positions."""
-        ids, labels = [EQUALS] * len(draws), [IGNORE] * len(draws)
+        ids = [EQUALS] * len(draws)
+        labels = [IGNORE] * len(draws)
 
         def write(first: int, size: int) -> int:
             last = first + size - 1
@@ -119,11 +132,11 @@ class Brackets(Arithmetic):
                 ids[first : last + 1] = part if size < 3 else [OPEN, *part, CLOSE]
                 value = digit if size % 2 else -digit
             else:
-                left, sign = (
-                    1 + int(draws[first] * (size - 4)),
-                    self._operators[int(draws[last] * len(self._operators))],
-                )
-                ids[first], ids[first + 1 + left], ids[last] = OPEN, sign, CLOSE
+                left = 1 + int(draws[first] * (size - 4))
+                sign = self._operators[int(draws[last] * len(self._operators))]
+                ids[first] = OPEN
+                ids[first + 1 + left] = sign
+                ids[last] = CLOSE
                 value = _APPLY[sign](write(first + 1, left), write(first + 2 + left, size - 3 - left))
             if size >= 3:
                 labels[last] = value % MODULUS

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-MAX_ORDER, MAX_POINTS = 5040, 1000
+MAX_ORDER = 5040
+MAX_POINTS = 1000
 
 
 class Group:
@@ -35,7 +36,8 @@ class Group:
         fingerprints = (self.elements * w).sum(axis=1)
         assert len(np.unique(fingerprints)) == self.order
         by_fingerprint = fingerprints.argsort().astype(np.int16)
-        moved, known = np.take(w, self.elements.argsort(axis=1)).T, np.sort(fingerprints)
+        moved = np.take(w, self.elements.argsort(axis=1)).T
+        known = np.sort(fingerprints)
         blocks = np.array_split(self.elements, self.order // 256 + 1)
         return np.concatenate([by_fingerprint[np.searchsorted(known, block @ moved)] for block in blocks])
 

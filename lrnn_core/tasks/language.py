@@ -22,7 +22,8 @@ class Language(Task):
     def __init__(self, automaton: Automaton, name: str | None = None) -> None:
         self.automaton = automaton = automaton.minimal()
         digest = hashlib.sha256(json.dumps(dataclasses.asdict(automaton)).encode()).hexdigest()
-        self.name, self.tokens = name or f"language-{digest[:8]}", automaton.alphabet
+        self.name = name or f"language-{digest[:8]}"
+        self.tokens = automaton.alphabet
         kinds = set(automaton.answers)
         self.answers = [REJECT, ACCEPT] if kinds <= {REJECT, ACCEPT} else sorted(kinds)
         self.state_labels = np.array([self.answers.index(answer) for answer in automaton.answers])
@@ -30,9 +31,11 @@ class Language(Task):
         self.joint = "" if all(len(letter) == 1 for letter in self.tokens) else " "
 
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        table, rarely = np.array(self.automaton.table), 10 ** rng.uniform(-3, 0, size=(batch, 1))
+        table = np.array(self.automaton.table)
+        rarely = 10 ** rng.uniform(-3, 0, size=(batch, 1))
         into_trap = (table == np.arange(len(table))[:, None]).all(axis=1)[table]
-        (ids, states), state = np.empty((2, length, batch), dtype=np.int64), np.zeros(batch, dtype=np.int64)
+        ids, states = np.empty((2, length, batch), dtype=np.int64)
+        state = np.zeros(batch, dtype=np.int64)
         for t, draw in enumerate(rng.random((length, batch, 1))):
             weights = np.where(into_trap[state], rarely, 1).cumsum(axis=1)
             ids[t] = (weights[:, :-1] <= draw * weights[:, -1:]).sum(axis=1)

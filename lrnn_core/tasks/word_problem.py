@@ -30,13 +30,16 @@ class WordProblem(Task):
     def __init__(
         self, group: Group, *, name: str | None = None, max_moved: int | None = None, spacing: int = 1
     ) -> None:
-        self.group, self.name, self.spacing = group, name or group.name, spacing
+        self.group = group
+        self.name = name or group.name
+        self.spacing = spacing
         moved = (group.elements != np.arange(group.points)).sum(axis=1)
         self.elements = np.flatnonzero(moved <= (group.points if max_moved is None else max_moved))
         self.answers = group.names
         self.tokens = [group.names[element] for element in self.elements]
         if spacing > 1:
-            self.elements, self.tokens = np.append(self.elements, 0), [*self.tokens, FILLER]
+            self.elements = np.append(self.elements, 0)
+            self.tokens = [*self.tokens, FILLER]
 
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         filler = len(self.tokens) - 1
@@ -47,7 +50,8 @@ class WordProblem(Task):
 
     def label(self, ids: Tensor) -> Tensor:
         """The label of every prefix of the words [B, T]."""
-        steps, table = self.elements[ids.cpu().numpy().T], self.group.table
+        steps = self.elements[ids.cpu().numpy().T]
+        table = self.group.table
         products = np.zeros((len(steps) + self.spacing, len(ids)), dtype=np.int64)
         for t, step in enumerate(steps, start=self.spacing):
             products[t] = table[products[t - 1], step]

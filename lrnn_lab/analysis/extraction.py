@@ -16,7 +16,10 @@ from lrnn_core import Run
 from lrnn_core.automata import Automaton
 from lrnn_core.evaluation import stream
 
-_ROUNDS, _CHECKED_WORDS, _PROBE_LENGTH, _MAX_TABLE = 8, 256, 4, 100_000
+_ROUNDS = 8
+_CHECKED_WORDS = 256
+_PROBE_LENGTH = 4
+_MAX_TABLE = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Extraction:
 @torch.no_grad()
 def extract(run: Run, *, length: int = 32, max_states: int = 256, probes: int = 16, seed: int = 0) -> Extraction:
     """The minimal automaton that the model follows on words of up to `length` tokens, as far as sampling can tell."""
-    letters, rng = len(run.task.tokens), stream("validation", seed)
+    letters = len(run.task.tokens)
+    rng = stream("validation", seed)
     if run.task.whole_words:
         raise ValueError(
             f"{run.task.name} has no answer for most strings of its tokens, so there is no automaton to read"
@@ -58,21 +62,23 @@ def extract(run: Run, *, length: int = 32, max_states: int = 256, probes: int = 
 
 def _explore(run: Run, tests: list[Tensor], max_states: int) -> tuple[Automaton, bool]:
     """A state is named by the first word that reached it."""
-    known: dict[bytes, tuple[int, ...]] = {}
+    known: dict[bytes, tuple[int, ...]] = {}  # from a signature to its state
     answers: dict[tuple[int, ...], int] = {}
     merged = []
 
     def identify(words: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
-        found = []
+        states = []
         for word, signature in zip(words, _signatures(run, torch.tensor(words, dtype=torch.long), tests), strict=True):
             key = signature.tobytes()
             if key not in known and len(known) >= max_states:
                 differences = np.frombuffer(b"".join(known), signature.dtype).reshape(len(known), -1) != signature
-                key = list(known)[np.lexsort([differences.sum(1), differences[:, 0]])[0]]
+                # The nearest state: one with the same answer if there is any, and then with the fewest differences.
+                nearest = np.lexsort([differences.sum(1), differences[:, 0]])[0]
+                key = list(known)[nearest]
                 merged.append(word)
             answers[word] = int(signature[0])
-            found.append(known.setdefault(key, word))
-        return found
+            states.append(known.setdefault(key, word))
+        return states
 
     automaton = Automaton.explore(
         run.task.tokens,

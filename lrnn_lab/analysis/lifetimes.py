@@ -7,7 +7,8 @@ from lrnn_core import Run
 from lrnn_core.evaluation import stream
 from lrnn_core.tasks import IGNORE
 
-_TOKENS_AT_ONCE, _MAX_TOKENS = 8192, 10**8
+_TOKENS_AT_ONCE = 8192
+_MAX_TOKENS = 10**8
 
 
 @torch.no_grad()
@@ -16,12 +17,16 @@ def lifetimes(run: Run, length: int, words: int = 20, *, split: str = "test") ->
     if min(length, words) < 1 or length * words > _MAX_TOKENS:
         raise ValueError(f"length and words must be at least 1, and their product at most {_MAX_TOKENS:,}")
     ids, labels = run.task.sample(words, length, stream(split))
-    lasted, state, piece = np.full(words, length), None, max(1, _TOKENS_AT_ONCE // words)
-    for first in range(0, length, piece):
-        logits, state = run.model.step(ids[:, first : first + piece], state)
-        (best, answers), due = logits.max(-1), labels[:, first : first + piece]
-        wrong = (((answers.cpu() != due) | best.isnan().cpu()) & (due != IGNORE)).numpy()
-        lasted = np.minimum(lasted, np.where(wrong.any(1), first + wrong.argmax(1), length))
+    chunk = max(1, _TOKENS_AT_ONCE // words)
+    lasted = np.full(words, length)
+    state = None
+    for start in range(0, length, chunk):
+        logits, state = run.model.step(ids[:, start : start + chunk], state)
+        largest, answers = logits.max(-1)  # [words, chunk]
+        due = labels[:, start : start + chunk]
+        wrong = (((answers.cpu() != due) | largest.isnan().cpu()) & (due != IGNORE)).numpy()
+        first_mistake = np.where(wrong.any(1), start + wrong.argmax(1), length)
+        lasted = np.minimum(lasted, first_mistake)
         if lasted.max() < length:
             break
     return lasted

@@ -30,7 +30,9 @@ from lrnn_core.settings import Settings
 from lrnn_core.training import word_loss
 
 FIXES = ("eigenvalues", "keys", "writes", "spare")
-_NEAR_EIGENVALUE, _NEAR_COSINE, _MAX_MIRRORS = 0.15, 0.1, 128
+_NEAR_EIGENVALUE = 0.15
+_NEAR_COSINE = 0.1
+_MAX_MIRRORS = 128
 _READOUT_WARMUP = 20  # steps
 # Two mirrors of a finite group meet at a rational multiple of pi. These are all that rotations of order up to 6 give.
 _COSINES = torch.tensor([math.cos(math.pi * p / q) for q in (4, 5, 6) for p in range(q + 1)], dtype=torch.float64)
@@ -44,14 +46,8 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
         fixes: Leave one out to see what it is for.
         steps: Of training the read-out, on words of the run's own training lengths.
     """
-    fixes, options = [choose("fix", name, FIXES) for name in fixes], run.record["settings"]["layer"]
-    layers = getattr(run.model, "layers", [])
-    if (
-        [type(x) for x in layers] not in ([Diagonal], [DeltaNet])
-        or options.get("convolution")
-        or run.record["custom_model"]
-        or run.record["settings"].get("block")
-    ):
+    fixes = [choose("fix", name, FIXES) for name in fixes]
+    if not _has_a_matrix_for_each_token(run):
         raise ValueError(
             "repair needs one diagonal or deltanet layer without a convolution, where a token fixes its matrix"
         )
@@ -60,17 +56,18 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
     network = repaired.model.cpu().double()  # not every device has float64, or the decompositions used below
     layer = network.layers[0]
     with torch.no_grad():
-        x = network.get_submodule("blocks.0.norm")(
-            network.embedding.weight
-        )  # a row for each token; the last is the start token
+        norm = network.get_submodule("blocks.0.norm")
+        x = norm(network.embedding.weight)  # [tokens + 1, width]: the layer's input for each; the start token is last
         if torch.linalg.matrix_rank(x) < len(x):
             raise ValueError(f"repair sets each token's matrix on its own, which needs a width of at least {len(x)}")
-        heads = (_snap_diagonal if isinstance(layer, Diagonal) else _snap_deltanet)(layer, x, fixes)
+        snap = _snap_diagonal if isinstance(layer, Diagonal) else _snap_deltanet
+        heads = snap(layer, x, fixes)
     if not heads:
         raise ValueError(
             "no head of this model is near a finite group of reflections; train longer, with the range [-1,1]"
         )
-    layer.saturating = repaired.record["settings"]["layer"]["saturating"] = True
+    layer.saturating = True  # the gate that can reach its ends
+    repaired.record["settings"]["layer"]["saturating"] = True
     network.float().to(device)
     if steps > 0:
         _train_readout(repaired, steps)
@@ -81,9 +78,19 @@ def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run
     return repaired
 
 
+def _has_a_matrix_for_each_token(run: Run) -> bool:
+    settings = run.record["settings"]
+    if run.record["custom_model"] or settings.get("block") or settings["layer"].get("convolution"):
+        return False
+    return [type(layer) for layer in getattr(run.model, "layers", [])] in ([Diagonal], [DeltaNet])
+
+
 def _set(linear: nn.Linear, x: Tensor, wanted: Tensor) -> None:
     """The smallest weights that map each token's row of x to its row of `wanted`."""
-    linear.weight.copy_((torch.linalg.pinv(x) @ (wanted.flatten(1) - (0 if linear.bias is None else linear.bias))).T)
+    wanted = wanted.flatten(1)
+    if linear.bias is not None:
+        wanted = wanted - linear.bias
+    linear.weight.copy_((torch.linalg.pinv(x) @ wanted).T)
 
 
 def _gate_logits(s: Tensor) -> Tensor:
@@ -92,10 +99,12 @@ def _gate_logits(s: Tensor) -> Tensor:
 
 
 def _snap_diagonal(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[str, Any]]:
-    a, b, heads = layer.a(x), layer.to_b(x), []
+    a, b = layer.a(x), layer.to_b(x)  # [tokens + 1, heads]
+    heads = []
     for i in range(a.shape[1]):
         signs = a[:-1, i].sign()
-        error, flips = float((a[:-1, i] - signs).abs().max()), signs < 0
+        error = float((a[:-1, i] - signs).abs().max())
+        flips = signs < 0
         if error > _NEAR_EIGENVALUE or not flips.any():
             if "spare" in fixes:
                 a[:, i] = b[:, i] = 0
@@ -112,8 +121,12 @@ def _snap_diagonal(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[s
 
 
 def _snap_deltanet(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[str, Any]]:
-    chosen, heads = layer.factors(x[None]), []
-    q, k, v, beta = chosen.q[0], chosen.k[0, :, 0], chosen.v[0, :, 0], chosen.beta[0, :, 0]  # [tokens, heads, ...]
+    factors = layer.factors(x[None])
+    q = factors.q[0]  # [tokens + 1, heads, K]
+    k = factors.k[0, :, 0]
+    v = factors.v[0, :, 0]
+    beta = factors.beta[0, :, 0]  # [tokens + 1, heads]
+    heads = []
     for i in range(beta.shape[1]):
         reflects = beta[:-1, i] >= 2 - _NEAR_EIGENVALUE
         mirrors, others = reflects.nonzero()[:, 0], (~reflects).nonzero()[:, 0]
@@ -130,11 +143,12 @@ def _snap_deltanet(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[s
         if "eigenvalues" in fixes:
             beta[mirrors, i] = 2
         if "keys" in fixes:
-            k[mirrors, i], beta[others, i] = exact, 0
+            k[mirrors, i] = exact
+            beta[others, i] = 0
         if "writes" in fixes:  # a reflection leaves the state S fixed if its value is S^T k
             v[mirrors, i] = k[mirrors, i] @ torch.linalg.pinv(exact, rtol=1e-6) @ v[mirrors, i]
-        turn = torch.linalg.qr(k[mirrors, i].T, mode="complete")[0]  # a key along an axis has no rounding error
-        q[:, i], k[:, i] = q[:, i] @ turn, k[:, i] @ turn
+        basis = torch.linalg.qr(k[mirrors, i].T, mode="complete")[0]  # a key along an axis has no rounding error
+        q[:, i], k[:, i] = q[:, i] @ basis, k[:, i] @ basis
     for linear, wanted in zip([*layer.to_qkv, layer.to_beta], [q, k, v, _gate_logits(beta / 2)], strict=True):
         _set(linear, x, wanted)
     return heads
@@ -142,16 +156,20 @@ def _snap_deltanet(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[s
 
 def _exact_keys(keys: Tensor) -> Tensor | None:
     """The nearest unit keys whose reflections generate a finite group, or None if none are near."""
-    cosines, allowed = keys @ keys.T, _COSINES.to(keys)
+    cosines = keys @ keys.T
+    allowed = _COSINES.to(keys)
     distance, nearest = (cosines[..., None] - allowed).abs().min(-1)
     values, vectors = torch.linalg.eigh(allowed[nearest])
     used = values > 1e-9
     if distance.max() > _NEAR_COSINE or values.min() < -1e-9 or used.sum() > keys.shape[1]:
         return None
-    mirrors = exact = vectors[:, used] * values[used].sqrt()
+    exact = vectors[:, used] * values[used].sqrt()  # [keys, rank], with just those cosines
+    mirrors = exact
     while len(mirrors) <= _MAX_MIRRORS:  # the group is finite if reflecting the mirrors in one another ends
-        images = torch.cat([mirrors, (mirrors[:, None] - 2 * (mirrors @ exact.T)[..., None] * exact).flatten(0, 1)])
-        distinct = images[~((images @ images.T).abs() > 1 - 1e-9).tril(-1).any(1)]
+        reflected = mirrors[:, None] - 2 * (mirrors @ exact.T)[..., None] * exact  # [mirrors, keys, rank]
+        images = torch.cat([mirrors, reflected.flatten(0, 1)])
+        parallel = (images @ images.T).abs() > 1 - 1e-9
+        distinct = images[~parallel.tril(-1).any(1)]
         if len(distinct) == len(mirrors):
             U, _, Vh = torch.linalg.svd(exact.T @ keys, full_matrices=False)  # the best fit to the learned keys
             return exact @ U @ Vh

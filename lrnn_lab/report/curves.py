@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -50,7 +51,8 @@ def _panel(axes: Axes, task: str, cells: list[Cell], metric: str) -> None:
     other_colours = itertools.cycle(OTHER_COLOURS)
     has_bars = False
     for index, cell in enumerate(cells):
-        style = {"color": COLOURS.get(cell["eigenvalues"]) or next(other_colours), "marker": next(markers), "ms": 4}
+        colour = COLOURS.get(cell["eigenvalues"]) or next(other_colours)
+        style: dict[str, Any] = {"color": colour, "marker": next(markers), "ms": 4}
         curves = [row["by_length"] for row in cell.runs if "by_length" in row]
         for seed, curve in enumerate(curves):
             every = (index % 4, math.ceil(len(curve[metric]) / 8))  # staggered, as lines often coincide

@@ -1,6 +1,7 @@
 """The book's look, and the plots that several chapters draw. Figures draw what they are given."""
 
 import html
+import itertools
 import json
 import re
 import sys
@@ -22,11 +23,21 @@ GREY = "#777777"
 
 
 def use_style() -> None:
-    plt.rcParams.update({
-        "figure.figsize": (7.2, 3.2), "figure.dpi": 130, "figure.constrained_layout.use": True, "font.size": 10,
-        "axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": 10.5, "axes.grid": True,
-        "grid.alpha": 0.2, "legend.frameon": False, "axes.prop_cycle": plt.cycler(color=OTHER_COLOURS),
-    })  # fmt: skip
+    plt.rcParams.update(
+        {
+            "figure.figsize": (7.2, 3.2),
+            "figure.dpi": 130,
+            "figure.constrained_layout.use": True,
+            "font.size": 10,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.titlesize": 10.5,
+            "axes.grid": True,
+            "grid.alpha": 0.2,
+            "legend.frameon": False,
+            "axes.prop_cycle": plt.cycler(color=OTHER_COLOURS),
+        }
+    )
 
 
 def show(figure: Any, alt: str) -> None:
@@ -68,13 +79,16 @@ def range_lines(axes: Axes, x: Any, curves: Iterable[Any], eigenvalues: str, lab
 def model_style(name: str, among: Iterable[str]) -> dict[str, Any]:
     """A marker for each model. The first with each range in its name has that range's colour."""
     names = list(among)
-    firsts = {next((n for n in names if span in n), None): span for span in COLOURS}
-    others, marker = [n for n in names if n not in firsts], "osD^vP"[names.index(name) % 6]
-    colour = COLOURS[firsts[name]] if name in firsts else OTHER_COLOURS[others.index(name) % len(OTHER_COLOURS)]
+    colours = {}
+    for eigenvalues, colour in COLOURS.items():
+        if first := next((other for other in names if eigenvalues in other), None):
+            colours[first] = colour
+    others = [other for other in names if other not in colours]
+    colours |= dict(zip(others, itertools.cycle(OTHER_COLOURS)))
     return {
-        "color": colour,
+        "color": colours[name],
         "ls": "--" if "[0,1]" in name else "-",
-        "marker": marker,
+        "marker": "osD^vP"[names.index(name) % 6],
         "ms": 4,
         "lw": 1.2,
         "alpha": 0.85,

@@ -60,8 +60,10 @@ def seeds(values: Iterable[float], digits: int = 2) -> str:
 
 def caption(text: str, record: str | None = None) -> None:
     """What to notice in the figure above and, if it shows a recorded experiment, how to repeat that."""
-    found = read_record(record) if record else None
-    say(f"*{text}*" + (f" *Recorded by* `{found['command']}`." if found else ""))
+    if record:
+        say(f"*{text}* *Recorded by* `{read_record(record)['command']}`.")
+    else:
+        say(f"*{text}*")
 
 
 def claim(holds: Any, statement: str) -> None:

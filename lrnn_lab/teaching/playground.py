@@ -12,7 +12,8 @@ _NAMES = {"diagonal": "diagonal", "deltanet": "DeltaNet"}
 
 def export(run: Run) -> dict[str, Any]:
     """What `openNetwork` in widgets/lib/network.js reads."""
-    settings, model = run.record["settings"], run.record["model"]
+    settings = run.record["settings"]
+    model = run.record["model"]
     if model not in _NAMES or run.record["custom_model"] or "block" in settings or settings["layer"]["saturating"]:
         raise ValueError(f"a page can run only diagonal and deltanet layers with the plain gate, not this {model}")
     weights = {
@@ -25,13 +26,18 @@ def export(run: Run) -> dict[str, Any]:
 
 def options(*tasks: str) -> dict[str, Any]:
     """For `widget("playground", **options("parity"))`."""
-    found = {}
-    for name in tasks or MODELS:
-        runs = [lrnn_core.pretrained(name, MODELS[name], span) for span in ("[0,1]", "[-1,1]")]
-        task, settings = runs[0].task, runs[0].record["settings"]
-        depth = f"{settings['layers']} {_NAMES[MODELS[name]]} layer{'s' * (settings['layers'] > 1)}"
-        found[name] = {
-            "tokens": list(task.tokens), "answers": list(task.answers), "networks": [export(run) for run in runs],
-            "about": f"Both models have {depth}, and were trained on words of up to {settings['max_length']} tokens.",
-        }  # fmt: skip
-    return {"tasks": found}
+    return {"tasks": {name: _task(name) for name in tasks or MODELS}}
+
+
+def _task(name: str) -> dict[str, Any]:
+    runs = [lrnn_core.pretrained(name, MODELS[name], eigenvalues) for eigenvalues in ("[0,1]", "[-1,1]")]
+    task = runs[0].task
+    settings = runs[0].record["settings"]
+    noun = "layer" if settings["layers"] == 1 else "layers"
+    depth = f"{settings['layers']} {_NAMES[MODELS[name]]} {noun}"
+    return {
+        "tokens": list(task.tokens),
+        "answers": list(task.answers),
+        "networks": [export(run) for run in runs],
+        "about": f"Both models have {depth}, and were trained on words of up to {settings['max_length']} tokens.",
+    }

@@ -25,18 +25,19 @@ def _script_literal(value: Any) -> str:
     return json.dumps(value).replace("<", "\\u003c")
 
 
+def _read(file: str) -> str:
+    return (_HERE / file).read_text(encoding="utf-8")
+
+
 def source(name: str) -> str:
     """The widget's JavaScript, ending in a function `mount(element, options)`."""
     name = choose("widget", name, sorted(path.stem for path in _HERE.glob("*.js") if path.stem != "common"))
-    common, own, style = (
-        (_HERE / file).read_text(encoding="utf-8") for file in ("common.js", f"{name}.js", "widgets.css")
-    )
-    constants = {"NAME": name, "STYLE": style, "COLOURS": COLOURS, "OTHER_COLOURS": OTHER_COLOURS}
+    own = _read(f"{name}.js")
+    constants = {"NAME": name, "STYLE": _read("widgets.css"), "COLOURS": COLOURS, "OTHER_COLOURS": OTHER_COLOURS}
+    declarations = [f"const {key} = {_script_literal(value)};\n" for key, value in constants.items()]
     used = " ".join(re.findall(r"^// uses: (.*)", own, re.M)).split()
-    declared = [f"const {key} = {_script_literal(value)};\n" for key, value in constants.items()]
-    return "".join(
-        [*declared, common, *((_HERE / "lib" / f"{file}.js").read_text(encoding="utf-8") for file in used), own]
-    )
+    libraries = [_read(f"lib/{library}.js") for library in used]
+    return "".join([*declarations, _read("common.js"), *libraries, own])
 
 
 def as_html(name: str, **options: Any) -> str:
@@ -54,7 +55,8 @@ def widget(name: str, **options: Any) -> None:
         options = traitlets.Dict().tag(sync=True)
 
     bundle: Any = Live(options=options)._repr_mimebundle_()
-    display(bundle[0] | {"text/html": as_html(name, **options)}, metadata=bundle[1], raw=True)
+    data, metadata = bundle
+    display(data | {"text/html": as_html(name, **options)}, metadata=metadata, raw=True)
 
 
 def quiz(question: str, right: tuple[str, str], *wrong: tuple[str, str]) -> None:

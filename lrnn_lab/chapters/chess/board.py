@@ -47,7 +47,8 @@ def factors(move: Move, eigenvalues: str = "[-1,1]") -> list[Factor]:
     if promotion:
         return [(origin, None, 1.0, ""), (target, None, 1.0, promotion)]
     if flag == CASTLING:
-        return carry(origin, target) + carry(origin + 3 if target > origin else origin - 4, (origin + target) // 2)
+        rook = origin + 3 if target > origin else origin - 4
+        return carry(origin, target) + carry(rook, (origin + target) // 2)
     captured = origin // 8 * 8 + target % 8 if flag == EN_PASSANT else target
     return [(captured, None, 1.0, ""), *carry(origin, target)]
 
@@ -68,8 +69,9 @@ def _tensors(moves: Sequence[Move], eigenvalues: str) -> tuple[Tensor, Tensor, T
     rows = [factor for move in moves for factor in (factors(move, eigenvalues) + spare)[:FACTORS]]
     numbers = [(i, 64 if j is None else j, PIECES.index(piece) if piece else 12) for i, j, _, piece in rows]
     i, j, piece = torch.tensor(numbers, dtype=torch.long).view(-1, 3).T
-    squares = torch.eye(65, 64)
-    return squares[i] - squares[j], torch.eye(13, 12)[piece], torch.tensor([row[2] for row in rows])
+    squares = torch.eye(65, 64)  # the last row is zero, for no square
+    pieces = torch.eye(13, 12)  # and for no piece
+    return squares[i] - squares[j], pieces[piece], torch.tensor([beta for _, _, beta, _ in rows])
 
 
 def track(game: Game, eigenvalues: str = "[-1,1]", dtype: torch.dtype = torch.float32) -> Tensor:
@@ -86,8 +88,10 @@ def track(game: Game, eigenvalues: str = "[-1,1]", dtype: torch.dtype = torch.fl
 def track_with_kernel(game: Game, eigenvalues: str = "[-1,1]") -> Tensor:
     """The same by `ops.delta_rule`, in float32: 64 heads share the factors, and each asks for one square."""
     k, v, beta = (x[None, :, None].expand(-1, -1, 64, *x.shape[1:]) for x in _tensors(game.moves, eigenvalues))
-    q, start = torch.eye(64).expand(1, len(game.moves), -1, -1), state_of(game.start).expand(1, 64, -1, -1)
-    return ops.delta_rule(q, k, v, beta, num_householder=FACTORS, scale=1.0, initial_state=start)[0][0]
+    q = torch.eye(64).expand(1, len(game.moves), -1, -1)
+    start = state_of(game.start).expand(1, 64, -1, -1)
+    squares, _ = ops.delta_rule(q, k, v, beta, num_householder=FACTORS, scale=1.0, initial_state=start)
+    return squares[0]
 
 
 def first_difference(found: Sequence[str], wanted: Sequence[str]) -> int | None:

@@ -32,7 +32,8 @@ def real_games(games: int, data: Path, keep: Path) -> dict[str, Any]:
     busiest: collections.Counter[int] = collections.Counter()
     chosen: dict[str, dict[str, Any]] = {}
     for game, positions in itertools.islice(read_pgn(data / "games.pgn"), games):
-        signed, halved = track_with_kernel(game), track_with_kernel(game, "[0,1]")
+        signed = track_with_kernel(game)
+        halved = track_with_kernel(game, "[0,1]")
         exact = read_out(signed) == positions and bool(((signed == 0) | (signed == 1)).all())
         halvings = round(-halved[halved > 0].min().log2().item()) if positions else 0
         # Short of 15 halvings, every number is a normal float16, so it computes just what float32 does.
@@ -42,7 +43,9 @@ def real_games(games: int, data: Path, keep: Path) -> dict[str, Any]:
         counts.update(games=1, half_moves=len(positions), exact=exact, positive_float16=not lost)
         counts.update(positive_float32=read_out(halved) == positions)
         busiest[halvings] += 1
-        for kind in {*kinds, *["a busy piece"] * lost}:
+        if lost:
+            kinds.append("a busy piece")
+        for kind in dict.fromkeys(kinds):
             if kind not in chosen and game.title not in [kept["title"] for kept in chosen.values()]:
                 chosen[kind] = game._asdict() | {"shows": kind, "end": positions[-1]}
     keep.mkdir()

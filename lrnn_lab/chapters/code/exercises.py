@@ -11,14 +11,17 @@ from lrnn_lab.teaching.exercises import compare
 
 def swap_step(answer: Callable[[Tensor, int, int], Any]) -> None:
     """Rows i and j of H exchanged."""
-    H, I = torch.arange(12.0).view(4, 3) ** 2, torch.eye(4)
+    H = torch.arange(12.0).view(4, 3) ** 2
+    I = torch.eye(4)
     for i, j in ((0, 1), (3, 1)):
         change = torch.outer(I[i] - I[j], I[i] - I[j]) @ H
         compare(
-            answer(H.clone(), i, j), H - change, "Use the key e_i - e_j at unit length, and write nothing.",
+            answer(H.clone(), i, j),
+            H - change,
+            "Use the key e_i - e_j at unit length, and write nothing.",
             (H - 2 * change, "The key is not normalised: e_i - e_j has a squared length of 2."),
             (H - change / 2, "That averages the two rows, as beta = 1 does. A reflection needs beta = 2."),
-        )  # fmt: skip
+        )
 
 
 def copy_matrix(answer: Callable[[int, int, int], Any]) -> None:
@@ -27,8 +30,10 @@ def copy_matrix(answer: Callable[[int, int, int], Any]) -> None:
         I = torch.eye(n)
         wanted = I[[j if row == i else row for row in range(n)]]
         compare(
-            answer(i, j, n), wanted, "Row i of the new state is row j of the old, and the other rows stay.",
+            answer(i, j, n),
+            wanted,
+            "Row i of the new state is row j of the old, and the other rows stay.",
             (wanted.T, "That is the transpose. The matrix multiplies the state from the left."),
             (I[[i if row == j else row for row in range(n)]], "That copies i into j. The target stands on the left."),
             (wanted + I[i].diag(), "The old value is still there. An assignment replaces it."),
-        )  # fmt: skip
+        )

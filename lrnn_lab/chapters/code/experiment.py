@@ -13,7 +13,9 @@ from lrnn_lab.runs.trials import grid
 
 from .traces import DIGITS, Traces
 
-SPACINGS, LENGTHS, WORDS = [1, 2, 4, 8], [48, 96, 192], 256
+SPACINGS = [1, 2, 4, 8]
+LENGTHS = [48, 96, 192]
+WORDS = 256
 RECIPE = SOAP | {
     "steps": 1500,
     "width": 48,
@@ -61,20 +63,25 @@ def pretrained(model: str, spacing: int, traces: int) -> dict[str, Any]:
         from transformers import AutoModelForCausalLM, AutoTokenizer
     except ImportError:
         raise ValueError('a pretrained model needs transformers: pip install ".[pretrained]"') from None
-    tokenizer, network = AutoTokenizer.from_pretrained(model), AutoModelForCausalLM.from_pretrained(model).float()
-    task, digits = Traces(5, "swaps", spacing), tokenizer.convert_tokens_to_ids([str(d) for d in range(DIGITS)])
-    right, asked = torch.zeros(2, LENGTHS[0])
-    for ids, labels in zip(*(x[:traces] for x in task.sample(WORDS, LENGTHS[0], stream("test"))), strict=True):
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    network = AutoModelForCausalLM.from_pretrained(model).float()
+    task = Traces(5, "swaps", spacing)
+    digits = tokenizer.convert_tokens_to_ids([str(d) for d in range(DIGITS)])
+    right, asked = torch.zeros(2, LENGTHS[0])  # counts, for each line
+    all_ids, all_labels = task.sample(WORDS, LENGTHS[0], stream("test"))
+    for ids, labels in zip(all_ids[:traces], all_labels[:traces], strict=True):
         lines = tokenizer([task.tokens[i] + "\n" for i in ids], add_special_tokens=False).input_ids
-        ends = torch.tensor([len(line) for line in lines]).cumsum(0) - 1
-        logits = network(torch.tensor([sum(lines, [])]), logits_to_keep=ends).logits[0]
+        text = torch.tensor([[token for line in lines for token in line]])
+        line_ends = torch.tensor([len(line) for line in lines]).cumsum(0) - 1
+        logits = network(text, logits_to_keep=line_ends).logits[0]  # [lines, vocabulary]
         asked += task.scored(ids)
         right += task.scored(ids) & (logits[:, digits].argmax(-1) == labels)
     late = LENGTHS[0] * 3 // 4
     return {
-        "score": (right[late:].sum() / asked[late:].sum()).item(), "prints": int(asked[late:].sum()),
+        "score": (right[late:].sum() / asked[late:].sum()).item(),
+        "prints": int(asked[late:].sum()),
         "by_print": (right / asked)[asked > 0].tolist(),
-    }  # fmt: skip
+    }
 
 
 TRIALS = [
@@ -82,7 +89,7 @@ TRIALS = [
     *grid(
         small,
         moves="permutations",
-        model=[name for name in MODELS if "layers" not in name],
+        model=["DeltaNet [-1,1]", "DeltaNet [0,1]", "Transformer", "LSTM"],
         seed=[0, 1, 2],
         recipe=RECIPE,
     ),

@@ -28,31 +28,46 @@ class Traces(Task):
         self.spacings = np.atleast_1d(spacing)
         if not 2 <= variables <= 7 or self.spacings.dtype.kind != "i" or self.spacings.min() < 1:
             raise ValueError("a trace needs 2 to 7 variables, and a whole-number spacing of at least 1")
-        moves, names = choose("kind of moves", moves, ("swaps", "permutations")), "abcdefg"[:variables]
-        self.name, self.variables = f"traces-{variables}-{moves}-{'-'.join(map(str, self.spacings))}", variables
-        orders, commands = [], []
+        moves = choose("kind of moves", moves, ("swaps", "permutations"))
+        self.name = f"traces-{variables}-{moves}-{'-'.join(map(str, self.spacings))}"
+        self.variables = variables
+        names = "abcdefg"[:variables]
+        orders = []
+        assignments = []
         for order in itertools.permutations(range(variables)):
-            left = [i for i in range(variables) if order[i] != i or moves == "permutations"]
-            if moves == "permutations" or len(left) == 2:
+            targets = [i for i in range(variables) if order[i] != i or moves == "permutations"]
+            if moves == "permutations" or len(targets) == 2:
+                left = ", ".join(names[i] for i in targets)
+                right = ", ".join(names[order[i]] for i in targets)
                 orders.append(order)
-                commands.append(f">>> {', '.join(names[i] for i in left)} = {', '.join(names[order[i]] for i in left)}")
-        self.orders = np.array(orders)
-        self.tokens = self.answers = [
-            *map(str, range(DIGITS)), *(f">>> print({name})" for name in names),
-            *(f">>> {name} = {digit}" for name in names for digit in range(DIGITS)), *commands,
-        ]  # fmt: skip
+                assignments.append(f">>> {left} = {right}")
+        self.orders = np.array(orders)  # [assignments, variables]: where each variable gets its value
+        prints = [f">>> print({name})" for name in names]
+        openings = [f">>> {name} = {digit}" for name in names for digit in range(DIGITS)]
+        self.tokens = [*map(str, range(DIGITS)), *prints, *openings, *assignments]
+        self.answers = self.tokens
 
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        n, rows = self.variables, np.arange(batch)
-        fitting = self.spacings[self.spacings <= max(self.spacings.min(), (length - n) // 4 - 2)]
-        values, spacing = rng.random((batch, DIGITS)).argsort()[:, :n], rng.choice(fitting, batch)
-        lines = list((DIGITS + n + DIGITS * np.arange(n) + values).T)
+        n = self.variables
+        first_print = DIGITS
+        first_opening = first_print + n
+        first_assignment = first_opening + n * DIGITS
+        traces = np.arange(batch)
+        values = rng.random((batch, DIGITS)).argsort()[:, :n]  # [batch, n], all different
+        widest = max(self.spacings.min(), (length - n) // 4 - 2)
+        spacing = rng.choice(self.spacings[self.spacings <= widest], batch)
+
+        lines = list((first_opening + DIGITS * np.arange(n) + values).T)  # a [batch] for each line so far
         for t in range(length + 1 - n):
-            phase, move = t % (spacing + 2), rng.integers(len(self.orders), size=batch)
-            printed = values[rows, (lines[-1] - DIGITS) % n]  # meaningful only after a print
-            reveal = np.where(phase == spacing, DIGITS + rng.integers(n, size=batch), printed)
-            lines.append(np.where(phase < spacing, len(self.tokens) - len(self.orders) + move, reveal))
-            values = np.where((phase < spacing)[:, None], values[rows[:, None], self.orders[move]], values)
+            phase = t % (spacing + 2)  # `spacing` assignments, then a print, then its output
+            assigns = phase < spacing
+            move = rng.integers(len(self.orders), size=batch)
+            variable = rng.integers(n, size=batch)
+            output = values[traces, (lines[-1] - first_print) % n]  # meaningful only after a print
+            lines.append(
+                np.select([assigns, phase == spacing], [first_assignment + move, first_print + variable], output)
+            )
+            values = np.where(assigns[:, None], values[traces[:, None], self.orders[move]], values)
         ids = torch.from_numpy(np.stack(lines, axis=1))
         return ids[:, :length], ids[:, 1 : length + 1]
 

@@ -16,7 +16,8 @@ def concurvity(parts: Tensor) -> Tensor:
     if parts.ndim != 2:
         raise ValueError(f"parts must be [samples, features], not {list(parts.shape)}")
     shifted = parts - parts[:1]  # exactly zero if constant, which subtracting the mean would not give
-    centred, p = shifted - shifted.mean(0), parts.shape[1]
+    centred = shifted - shifted.mean(0)
+    p = parts.shape[1]
     unit = centred * (centred.square().sum(0) + 1e-12).rsqrt()
     return (unit.T @ unit).triu(1).abs().sum() / max(1, p * (p - 1) // 2)
 
@@ -37,9 +38,11 @@ class Additive(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """The parts, [samples, p]. Their sum is the prediction; each holds a share of the bias."""
-        h = x.T[..., None]
+        h = x.T[..., None]  # [p, samples, 1]
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            h = torch.baddbmm(bias, F.gelu(h) if i else h, weight)
+            if i > 0:
+                h = F.gelu(h)
+            h = torch.baddbmm(bias, h, weight)
         return h[..., 0].T
 
 
@@ -51,11 +54,14 @@ class TrendAndSeason(nn.Module):
 
     def __init__(self, first: float, last: float, knots: int, period: float = 1.0, harmonics: int = 4) -> None:
         super().__init__()
-        self.first, self.gap, self.period = first, (last - first) / (knots - 1), period
-        self.heights, self.fourier = nn.Parameter(torch.randn(knots)), nn.Parameter(torch.randn(2 * harmonics) / 4)
+        self.first = first
+        self.knot_spacing = (last - first) / (knots - 1)
+        self.period = period
+        self.heights = nn.Parameter(torch.randn(knots))
+        self.fourier = nn.Parameter(torch.randn(2 * harmonics) / 4)
 
     def forward(self, years: Tensor) -> Tensor:
-        place = (years - self.first) / self.gap
+        place = (years - self.first) / self.knot_spacing
         knot = place.floor().clamp(0, len(self.heights) - 2).long()
         trend = self.heights[knot].lerp(self.heights[knot + 1], place - knot)
         angle = 2 * torch.pi * (years / self.period % 1)[:, None] * torch.arange(1, len(self.fourier) // 2 + 1)
@@ -63,15 +69,23 @@ class TrendAndSeason(nn.Module):
 
 
 def fit_parts(
-    model: nn.Module, x: Tensor, y: Tensor, strength: float, *, steps: int = 600, batch_size: int = 128,
+    model: nn.Module,
+    x: Tensor,
+    y: Tensor,
+    strength: float,
+    *,
+    steps: int = 600,
+    batch_size: int = 128,
     learning_rate: float = 1e-2,
-) -> None:  # fmt: skip
+) -> None:
     """Minimise squared error plus `strength` times concurvity. The penalty starts after a twentieth of the steps."""
 
     def loss(step: int) -> Tensor:
         rows = torch.randint(len(x), (batch_size,))
         parts = model(x[rows])
         error = F.mse_loss(parts.sum(1), y[rows])
-        return error + strength * concurvity(parts) if strength and step > steps / 20 else error
+        if strength and step > steps / 20:
+            return error + strength * concurvity(parts)
+        return error
 
     fit(model, loss, Settings(steps=steps, learning_rate=learning_rate, warmup=0.02, clip=0.0))

@@ -15,8 +15,10 @@ def penalty(answer: Callable[[Tensor], Any]) -> None:
     pairs = torch.triu_indices(3, 3, 1).unbind()
     correlation = parts.T.corrcoef()
     compare(
-        answer(parts.clone()), correlation[pairs].abs().mean(), "Correlate the columns, and average over the pairs.",
+        answer(parts.clone()),
+        correlation[pairs].abs().mean(),
+        "Correlate the columns, and average over the pairs.",
         (correlation[pairs].mean(), "That rewards the negative correlation of parts that cancel. Take its size."),
         (correlation.abs().mean(), "Leave out each column's correlation with itself."),
         (parts.T.cov()[pairs].abs().mean(), "That is the covariance, which shrinking the parts would lower."),
-    )  # fmt: skip
+    )

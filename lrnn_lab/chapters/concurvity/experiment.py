@@ -43,7 +43,9 @@ def housing(strength: float, seed: int, recipe: dict[str, Any], data: Path) -> d
     """Features are clipped to the training rows' 0.5th and 99.5th percentiles, and standardised."""
     table = np.genfromtxt(data / "housing.csv", delimiter=",", names=True)
     values = torch.tensor(table.tolist())
-    rows, x, y = _split(len(values)), values[:, :-1], values[:, -1]
+    rows = _split(len(values))
+    x = values[:, :-1]
+    y = values[:, -1]
     x = x.clamp(*x[rows["train"]].quantile(torch.tensor([0.005, 0.995]), dim=0))
     unit = y[rows["train"]].std().item()
     x, y = ((z - z[rows["train"]].mean(0)) / z[rows["train"]].std(0) for z in (x, y))
@@ -69,7 +71,7 @@ def housing_medians(part: str) -> dict[float, dict[str, float]]:
 def chosen_strength() -> float:
     """On the validation rows, the one with the least concurvity for at most 5% more error."""
     medians = housing_medians("validation")
-    allowed = [strength for strength, found in medians.items() if found["rmse"] <= 1.05 * medians[0]["rmse"]]
+    allowed = [strength for strength, scores in medians.items() if scores["rmse"] <= 1.05 * medians[0]["rmse"]]
     return min(allowed, key=lambda strength: medians[strength]["concurvity"])
 
 
@@ -77,7 +79,9 @@ def carbon(strength: float, seed: int, knots: int, recipe: dict[str, Any], data:
     """The weeks from 1990 on. The test weeks are scattered among the others, so this is not a forecast."""
     table = np.genfromtxt(data / "co2.csv", delimiter=",", names=True)
     years, ppm = (torch.tensor(table[name][table["year"] >= 1990]) for name in ("year", "co2"))
-    rows, x, unit = _split(len(years)), (years - 1990).float(), ppm.std().item()
+    rows = _split(len(years))
+    x = (years - 1990).float()
+    unit = ppm.std().item()
     y = ((ppm - ppm.mean()) / unit).float()
     torch.manual_seed(seed)
     model = TrendAndSeason(0, x.max().item(), knots)
@@ -89,22 +93,27 @@ def carbon(strength: float, seed: int, knots: int, recipe: dict[str, Any], data:
 
 def heads(strength: float, seed: int, steps: int) -> dict[str, Any]:
     """A head's part is what it adds to the residual stream; each channel at each token is a sample."""
-    task, rng = make_task("S5-swaps"), stream("train", seed)
+    task = make_task("S5-swaps")
+    rng = stream("train", seed)
     settings = resolve("deltanet", preset_recipe("laptop", task.name), {"steps": steps, "head_size": 8})
     torch.manual_seed(seed)
-    model, seen = build(task, "deltanet", settings), list[Tensor]()
-    layer, every = model.layers[0], range(settings.layer["heads"])
+    model = build(task, "deltanet", settings)
+    head_outputs: list[Tensor] = []
+    layer = model.layers[0]
+    all_heads = range(settings.layer["heads"])
 
     def losses(words: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         ids, labels = task.sample(words, settings.max_length, rng)
-        with layer.norm.register_forward_hook(lambda _, __, o: seen.append(o)):
+        with layer.norm.register_forward_hook(lambda _, __, o: head_outputs.append(o)):
             loss = word_loss(model(ids, with_start=True), labels, task, settings)
-        parts = torch.einsum("bthv,dhv->btdh", seen.pop()[:16], layer.out.weight.unflatten(1, (len(every), -1)))
+        projections = layer.out.weight.unflatten(1, (len(all_heads), -1))
+        parts = torch.einsum("bthv,dhv->btdh", head_outputs.pop()[:16], projections)
         return loss, concurvity((parts - parts.mean((0, 1))).flatten(0, 2))
 
     def penalised(step: int) -> Tensor:
         loss, penalty = losses(settings.batch_size, rng)
-        return loss + strength * (step > steps / 20) * penalty
+        weight = strength if step > steps / 20 else 0.0
+        return loss + weight * penalty
 
     def score(removed: list[int]) -> float:
         with without_heads(layer, removed):
@@ -112,10 +121,11 @@ def heads(strength: float, seed: int, steps: int) -> dict[str, Any]:
 
     fit(model, penalised, settings)
     return {
-        "score": score([]), "concurvity": losses(16, stream("test"))[1].item(),
-        "without": [score([head]) for head in every],
-        "alone": [score([h for h in every if h != head]) for head in every],
-    }  # fmt: skip
+        "score": score([]),
+        "concurvity": losses(16, stream("test"))[1].item(),
+        "without": [score([head]) for head in all_heads],
+        "alone": [score([other for other in all_heads if other != head]) for head in all_heads],
+    }
 
 
 TRIALS = [

@@ -18,7 +18,8 @@ def _number(value: Any) -> complex:
 def turn(answer: Callable[[int, int], Any]) -> None:
     """The complex number that turns the state anticlockwise by x / m of a circle."""
     for x, m in ((1, 3), (3, 7), (7, 60), (0, 4)):
-        got, angle = _number(answer(x, m)), 2 * math.pi * x / m
+        got = _number(answer(x, m))
+        angle = 2 * math.pi * x / m
         if close(got, cmath.exp(1j * angle)):
             continue
         for wrong, hint in (
@@ -81,7 +82,8 @@ def keys(answer: Callable[[float], Any]) -> None:
 def first_error(answer: Callable[[float, int], Any]) -> None:
     """The first step at which turning by `angle` leaves the state over half a place from where it should be."""
     for angle, m in ((120.7, 3), (119.93, 3), (6.007, 60), (71.3, 5), (121.0, 3)):
-        got, drift = _number(answer(angle, m)).real, abs(angle - 360 / m)
+        got = _number(answer(angle, m)).real
+        drift = abs(angle - 360 / m)
         wanted = math.floor(180 / m / drift) + 1
         if got == wanted:
             continue

@@ -30,9 +30,12 @@ def _by_length(run: Run) -> dict[str, Any]:
     }
 
 
-def _cell(recipe: str, model: str, span: str | None, *, seeds: int = 3, layers: int = 1, ship: bool = False) -> Cell:
+def _cell(
+    recipe: str, model: str, eigenvalues: str | None, *, seeds: int = 3, layers: int = 1, ship: bool = False
+) -> Cell:
     label = recipe if layers == 1 else f"{recipe}, {layers} layers"
-    return Cell("Z3", model, span, range(seeds), RECIPES[recipe] | {"layers": layers}, label, ship, _by_length)
+    options = RECIPES[recipe] | {"layers": layers}
+    return Cell("Z3", model, eigenvalues, range(seeds), options, label=label, ship=ship, measure=_by_length)
 
 
 CELLS = [

@@ -76,20 +76,36 @@ def _line(run: dict[str, Any]) -> dict[str, Any]:
 
 def recorded_runs(recipes: dict[str, dict[str, Runs]]) -> go.Figure:
     """Sequence accuracy against length for each seed of each layer, with a button for each recipe."""
-    figure, owners, shades = go.Figure(), [], {}
+    figure = go.Figure()
+    owners = []
+    shades = {}
     for recipe, layers in recipes.items():
         for name, runs in layers.items():
             for run in runs:
                 owners.append(recipe)
                 figure.add_scatter(
-                    x=run["lengths"], y=run["by_length"], mode="lines", line=_line(run) | {"width": 1.6},
-                    visible=recipe == owners[0], name=name, legendgroup=name, showlegend=run is runs[0],
+                    x=run["lengths"],
+                    y=run["by_length"],
+                    mode="lines",
+                    line=_line(run) | {"width": 1.6},
+                    visible=recipe == owners[0],
+                    name=name,
+                    legendgroup=name,
+                    showlegend=run is runs[0],
                     hovertemplate=f"{name}, seed {run['seed']}<br>length %{{x}}: %{{y:.2f}}<extra></extra>",
-                )  # fmt: skip
+                )
                 shades[recipe] = {
-                    "type": "rect", "x0": 1, "x1": run["settings"]["max_length"], "y0": 0, "y1": 1, "yref": "paper",
-                    "fillcolor": GREY, "opacity": 0.13, "line": {"width": 0}, "layer": "below",
-                }  # fmt: skip
+                    "type": "rect",
+                    "x0": 1,
+                    "x1": run["settings"]["max_length"],
+                    "y0": 0,
+                    "y1": 1,
+                    "yref": "paper",
+                    "fillcolor": GREY,
+                    "opacity": 0.13,
+                    "line": {"width": 0},
+                    "layer": "below",
+                }
     buttons = [
         {
             "label": recipe,
@@ -104,6 +120,8 @@ def recorded_runs(recipes: dict[str, dict[str, Runs]]) -> go.Figure:
         xaxis={"type": "log", "title": "length of the word", "tickvals": [1, 4, 16, 64, 256, 1024]},
         yaxis={"title": "sequence accuracy", "range": [-0.03, 1.05]},
         legend={"orientation": "h", "x": 0, "y": -0.25},
-        shapes=[shades[owners[0]]], height=460, margin={"t": 55, "l": 55, "r": 10},
-    )  # fmt: skip
+        shapes=[shades[owners[0]]],
+        height=460,
+        margin={"t": 55, "l": 55, "r": 10},
+    )
     return figure

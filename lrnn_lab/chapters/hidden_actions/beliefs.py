@@ -12,14 +12,17 @@ CUPS = 3
 STATES = list(itertools.permutations(range(CUPS)))
 """The ball under each cup."""
 PAIRS = list(itertools.combinations(range(CUPS), 2))
-_MAYBE, _REVEAL = len(PAIRS), 2 * len(PAIRS)
+_MAYBE = len(PAIRS)  # the first token of the hidden swaps
+_REVEAL = 2 * len(PAIRS)  # and of the reveals
 
 
 def _swapped(state: tuple[int, ...], i: int, j: int) -> tuple[int, ...]:
-    return tuple(state[{i: j, j: i}.get(cup, cup)] for cup in range(CUPS))
+    balls = list(state)
+    balls[i], balls[j] = balls[j], balls[i]
+    return tuple(balls)
 
 
-_AFTER = np.array([[STATES.index(_swapped(state, *pair)) for state in STATES] for pair in PAIRS])
+_AFTER = np.array([[STATES.index(_swapped(state, *pair)) for state in STATES] for pair in PAIRS])  # [pair, state]
 
 
 class HiddenSwaps(Task):
@@ -28,7 +31,8 @@ class HiddenSwaps(Task):
     A label is the true arrangement, so the best that any model can predict is the Bayes filter's belief.
     """
 
-    name, empty_label = "hidden-swaps", 0
+    name = "hidden-swaps"
+    empty_label = 0
     tokens = [
         *(f"{i + 1}{j + 1}{mark}" for mark in ("", "?") for i, j in PAIRS),
         *(f"{cup + 1}={ball}" for cup in range(CUPS) for ball in "abc"),
@@ -38,10 +42,14 @@ class HiddenSwaps(Task):
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         ids, labels = np.empty((2, length, batch), dtype=np.int64)
         kinds = rng.choice(3, size=(length, batch), p=[0.4, 0.3, 0.3])  # a swap, a hidden one, a reveal
-        places, coins = rng.integers(CUPS, size=(length, batch)), rng.random((length, batch)) < 0.5
-        state, balls = np.zeros(batch, dtype=np.int64), np.array(STATES)
+        places = rng.integers(CUPS, size=(length, batch))  # a pair or a cup: there are three of each
+        coins = rng.random((length, batch)) < 0.5
+        state = np.zeros(batch, dtype=np.int64)
+        balls = np.array(STATES)
         for t, (kind, place) in enumerate(zip(kinds, places, strict=True)):
-            state = labels[t] = np.where((kind == 0) | (kind == 1) & coins[t], _AFTER[place, state], state)
+            swaps = (kind == 0) | ((kind == 1) & coins[t])
+            state = np.where(swaps, _AFTER[place, state], state)
+            labels[t] = state
             ids[t] = np.where(kind < 2, _MAYBE * kind + place, _REVEAL + CUPS * place + balls[state, place])
         return torch.from_numpy(ids.T.copy()), torch.from_numpy(labels.T.copy())
 
@@ -59,18 +67,22 @@ def joint_transitions() -> Tensor:
 
 def joint(ids: Tensor, dtype: torch.dtype = torch.float64, renormalise: bool = False) -> Tensor:
     """The states [B, T, 6] of h_t = A(x_t) h_{t-1}, rounded to `dtype` at each step."""
-    A, h = joint_transitions().to(dtype), torch.eye(len(STATES), dtype=dtype)[0].expand(len(ids), -1)
+    A = joint_transitions().to(dtype)
+    h = torch.eye(len(STATES), dtype=dtype)[0].expand(len(ids), -1)
     states = h.new_empty(*ids.shape, len(STATES))
     for t, x in enumerate(ids.unbind(1)):
         h = (A[x] * h[:, None]).sum(-1)
-        states[:, t] = h = h / h.sum(-1, keepdim=True) if renormalise else h
+        if renormalise:
+            h = h / h.sum(-1, keepdim=True)
+        states[:, t] = h
     return states
 
 
 def bayes_filter(ids: Tensor) -> Tensor:
     """The probability of each arrangement after each token, [B, T, 6]."""
     beliefs = joint(ids, renormalise=True)
-    if len(impossible := beliefs[..., 0].isnan().nonzero()):
+    impossible = beliefs[..., 0].isnan().nonzero()
+    if len(impossible):
         word, t = impossible[0].tolist()
         raise ValueError(
             f"{HiddenSwaps.tokens[ids[word, t]]} at position {t + 1} cannot be true after what came before"
@@ -81,7 +93,8 @@ def bayes_filter(ids: Tensor) -> Tensor:
 def marginal(word: list[int]) -> Tensor:
     """The states [T, cup, ball] of the marginal form, which is linear too but is multiplied from both sides."""
     I = torch.eye(CUPS, dtype=torch.float64)
-    M, states = I, I.new_empty(len(word), CUPS, CUPS)
+    M = I
+    states = I.new_empty(len(word), CUPS, CUPS)
     for t, token in enumerate(word):
         if token < _REVEAL:
             P = I[list(_swapped(STATES[0], *PAIRS[token % _MAYBE]))]

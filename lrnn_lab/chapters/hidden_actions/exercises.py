@@ -13,22 +13,29 @@ def maybe_beta(answer: Callable[[float], Any]) -> None:
     """The beta of a swap that happens with probability p."""
     for p in (0.25, 0.9):
         compare(
-            answer(p), 2 * p, "Average the identity, which is beta = 0, and the swap, which is beta = 2.",
+            answer(p),
+            2 * p,
+            "Average the identity, which is beta = 0, and the swap, which is beta = 2.",
             (p, "Beta is capped at 1 then, and a sure swap only projects. A sure swap needs beta = 2."),
             (1 - 2 * p, "That is the eigenvalue, 1 - beta."),
             (min(2 * p, 1.0) if p > 0.5 else -1.0, "Beta is capped at 1, so a likely swap cannot be expressed."),
-        )  # fmt: skip
+        )
 
 
 def filter_step(answer: Callable[[Tensor, Tensor, Tensor], Any]) -> None:
     """Move by T, and then condition on a mask."""
-    belief, mask = torch.tensor([0.5, 0.3, 0.2]), torch.tensor([1.0, 0.0, 1.0])
+    belief = torch.tensor([0.5, 0.3, 0.2])
+    mask = torch.tensor([1.0, 0.0, 1.0])
     T = torch.tensor([[0.1, 0.6, 0.0], [0.7, 0.4, 0.5], [0.2, 0.0, 0.5]])
-    h, early, transposed = mask * (T @ belief), T @ (mask * belief), mask * (T.T @ belief)
+    h = mask * (T @ belief)
+    early = T @ (mask * belief)
+    transposed = mask * (T.T @ belief)
     compare(
-        answer(belief.clone(), T.clone(), mask.clone()), h / h.sum(), "Multiply by T, then by the mask, then rescale.",
+        answer(belief.clone(), T.clone(), mask.clone()),
+        h / h.sum(),
+        "Multiply by T, then by the mask, then rescale.",
         (h, "That is the linear form. A belief adds up to 1."),
         (h / h.norm(), "Divide by the sum, not by the Euclidean length."),
         (early / early.sum(), "The order is reversed: the look comes after the move."),
         (transposed / transposed.sum(), "A belief is a column, so T multiplies it from the left."),
-    )  # fmt: skip
+    )

@@ -11,7 +11,8 @@ from lrnn_lab.runs.trials import grid
 
 from .beliefs import HiddenSwaps, divergence
 
-LENGTH, BAND = 256, 16
+LENGTH = 256
+BAND = 16
 RECIPE = SOAP | {"steps": 1500, "width": 32, "layers": 1, "label_smoothing": 0.0, "min_length": 32, "max_length": 32}
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "DeltaNet [-1,1]": ("deltanet", {"eigenvalues": "[-1,1]"}),
@@ -21,17 +22,25 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def filtering(model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
-    task, (family, options) = HiddenSwaps(), MODELS[model]
+    task = HiddenSwaps()
+    family, options = MODELS[model]
     run = trained(task, family, seed, **recipe, **options)
-    random, _ = task.sample(256, LENGTH, stream("test"))
-    draining = torch.tensor([task.encode("12? 1=a " * (LENGTH // 2))])
-    with torch.no_grad():
-        gaps = [divergence(run.model(ids), ids).view(len(ids), -1, BAND).mean((0, 2)) for ids in (random, draining)]
-        uniform = divergence(torch.zeros(*random.shape, len(task.answers)), random).mean()
+
+    @torch.no_grad()
+    def by_band(ids: torch.Tensor) -> list[float]:
+        """The mean divergence over each `BAND` positions."""
+        return divergence(run.model(ids), ids).view(len(ids), -1, BAND).mean((0, 2)).tolist()
+
+    words, _ = task.sample(256, LENGTH, stream("test"))
+    on_random = by_band(words)
+    uniform_logits = torch.zeros(*words.shape, len(task.answers))
     return {
-        "random": gaps[0].tolist(), "draining": gaps[1].tolist(), "score": gaps[0][-1].item(),
-        "uniform": uniform.item(), "parameters": run.record["cost"]["parameters"],
-    }  # fmt: skip
+        "random": on_random,
+        "draining": by_band(torch.tensor([task.encode("12? 1=a " * (LENGTH // 2))])),
+        "score": on_random[-1],
+        "uniform": divergence(uniform_logits, words).mean().item(),
+        "parameters": run.record["cost"]["parameters"],
+    }
 
 
 TRIALS = grid(filtering, model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE)

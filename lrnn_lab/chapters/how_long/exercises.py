@@ -12,7 +12,8 @@ from lrnn_lab.teaching.exercises import Mistake, close, tensor
 def needed_distance(answer: Callable[[int, float], float]) -> None:
     """The distance from -1 at which the swing falls to the margin after exactly that many flips."""
     for flips, margin in [(1000, 0.1), (1_000_000, 0.5)]:
-        got, wanted = float(tensor(answer(flips, margin), ())), 1 - margin ** (1 / flips)
+        got = float(tensor(answer(flips, margin), ()))
+        wanted = 1 - margin ** (1 / flips)
         if abs(got) > 0.9:
             raise Mistake("That looks like the eigenvalue. Return its distance from -1.")
         if not math.isclose(got, wanted, rel_tol=0.01):
@@ -35,7 +36,8 @@ def snap_pair(answer: Callable[[torch.Tensor, torch.Tensor], Any]) -> None:
 def common_point(answer: Callable[[torch.Tensor, torch.Tensor], Any]) -> None:
     """The nearest values of the form K s."""
     angles = torch.tensor([0.0, 1, 2], dtype=torch.float64) * math.pi / 3
-    K, v = torch.stack([angles.cos(), angles.sin()], dim=1), torch.tensor([1.0, 0.4, -0.3], dtype=torch.float64)
+    K = torch.stack([angles.cos(), angles.sin()], dim=1)
+    v = torch.tensor([1.0, 0.4, -0.3], dtype=torch.float64)
     got = tensor(answer(K.clone(), v.clone()), (3,))
     if not close(got[0] - got[1] + got[2], 0):  # the keys obey this relation
         raise Mistake("No one point s has k . s = v for all three. Find the best s by least squares, and return K s.")

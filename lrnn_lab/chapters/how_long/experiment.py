@@ -9,16 +9,17 @@ from lrnn_lab.analysis.lifetimes import lifetimes
 from lrnn_lab.analysis.repair import FIXES, repair
 from lrnn_lab.runs.recorded import Cell
 
-WORDS, ABLATED_SEEDS = 20, 3
+WORDS = 20
+ABLATED_SEEDS = 3
 
 
-def _measure(length: int, ablate: bool, run: Run) -> dict[str, Any]:
+def _measure(run: Run, *, length: int, ablate: bool) -> dict[str, Any]:
     def lasted(fixes: list[str]) -> list[int]:
         return lifetimes(repair(run, fixes=fixes), length, WORDS).tolist()
 
-    found = extract(run).automaton
-    row = {"length": length, "before": lifetimes(run, length, WORDS).tolist(), "states": len(found)}
-    row["equal"] = found.shortest_difference(run.task.automaton) is None  # type: ignore[attr-defined]
+    automaton = extract(run).automaton
+    row = {"length": length, "before": lifetimes(run, length, WORDS).tolist(), "states": len(automaton)}
+    row["equal"] = automaton.shortest_difference(run.task.automaton) is None  # type: ignore[attr-defined]
     try:
         row["after"] = lasted([*FIXES])
     except ValueError as error:
@@ -30,7 +31,11 @@ def _measure(length: int, ablate: bool, run: Run) -> dict[str, Any]:
 
 
 CELLS = [
-    Cell("S5-swaps", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, 100_000, True)),
-    Cell("parity", "diagonal", "[-1,1]", range(10), measure=functools.partial(_measure, 1_000_000, False)),
-    Cell("parity", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, 1_000_000, False)),
+    Cell("S5-swaps", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=100_000, ablate=True)),
+    Cell(
+        "parity", "diagonal", "[-1,1]", range(10), measure=functools.partial(_measure, length=1_000_000, ablate=False)
+    ),
+    Cell(
+        "parity", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=1_000_000, ablate=False)
+    ),
 ]

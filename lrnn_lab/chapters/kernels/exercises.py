@@ -12,7 +12,8 @@ from lrnn_lab.teaching.exercises import Mistake, Unavailable, close, tensor
 def running_sign(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
     """The sign of each running product."""
     g = torch.tensor([0.5, -0.2, -0.9, 0.7, -1e-30, 1e-30, -1e-30, -0.4, 0.1])
-    got, wanted = tensor(answer(g.clone()), g.shape), g.sign().cumprod(0)
+    got = tensor(answer(g.clone()), g.shape)
+    wanted = g.sign().cumprod(0)
     if close(got, g.sign()):
         raise Mistake("Those are the signs of the decays themselves. Each one flips everything after it.")
     if close(got, (1 - wanted) / 2):
@@ -27,7 +28,8 @@ def wy(answer: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> None:
     """W such that I - K^T W is the product of the factors, the first on the right."""
     generator = torch.Generator().manual_seed(0)
     K = torch.nn.functional.normalize(torch.randn(4, 5, generator=generator), dim=1)
-    beta, I = 2 * torch.rand(4, generator=generator), torch.eye(5)
+    beta = 2 * torch.rand(4, generator=generator)
+    I = torch.eye(5)
     factors = [I - b * torch.outer(k, k) for k, b in zip(K, beta, strict=True)]
     W = tensor(answer(K.clone(), beta.clone()), K.shape)
     got = I - K.double().T @ W
@@ -51,14 +53,16 @@ def triton_scan(answer: Any) -> None:
     except ImportError:
         raise Unavailable("Triton is not installed here; it exists for Linux only.") from None
 
-    B, T, D, margin = 3, 5, 4, 4096
+    B, T, D = 3, 5, 4
+    margin = 4096
     device = "cuda" if torch.cuda.is_available() else "cpu"
     memory = torch.zeros(3, 2 * margin + B * T * D, device=device)  # margins keep a wrong offset in our own memory
     a, b, h = (row[margin:-margin].view(B, T, D) for row in memory)
     generator = torch.Generator().manual_seed(0)
     for x in (a, b):
         x.copy_(2 * torch.rand(B, T, D, generator=generator) - 1)
-    wanted, one_step = ops.scan(a, b, backend="reference")[0], b.clone()
+    wanted = ops.scan(a, b, backend="reference")[0]
+    one_step = b.clone()
     triton.jit(function)[(B,)](a, b, h, T, D)
     if close(h, wanted):
         return

@@ -30,7 +30,8 @@ def speed_ups(rows: list[dict[str, Any]]) -> go.Figure:
         hovertemplate="%{x:.1f}× at %{text}<extra></extra>",
     )
     figure = go.Figure(points).add_vline(1, line_color=GREY)
-    ticks, widest = [1, 2, 5, 10, 20, 50, 100], math.log10(1.3 * max(row["ratio"] for row in rows))
+    ticks = [1, 2, 5, 10, 20, 50, 100]
+    widest = math.log10(1.3 * max(row["ratio"] for row in rows))
     return figure.update_layout(
         xaxis={"type": "log", "title": "times as fast as the fastest peer", "range": [-0.1, widest], "tickvals": ticks},
         yaxis={"autorange": "reversed"},

@@ -15,17 +15,20 @@ def perplexity(answer: Callable[[Tensor], Any]) -> None:
     p = torch.tensor([0.5, 0.125, 0.25, 0.02])
     loss = -p.log().mean().item()
     compare(
-        answer(p.clone()), math.exp(loss), "Take the mean of -log p, and undo the logarithm.",
+        answer(p.clone()),
+        math.exp(loss),
+        "Take the mean of -log p, and undo the logarithm.",
         (loss, "That is the mean loss. Perplexity is its exponential."),
         ((1 / p).mean(), "Average the logarithms first. Otherwise one rare token decides everything."),
         (math.exp(-loss), "The sign is wrong: a perplexity is at least 1."),
-    )  # fmt: skip
+    )
 
 
 def break_even(answer: Callable[[int, int], Any]) -> None:
     """The length at which attention's keys and values are as many numbers as DeltaNet's state."""
     for width, heads in ((1024, 8), (64, 4)):
-        got, size = tensor(answer(width, heads), ()), width / heads
+        got = tensor(answer(width, heads), ())
+        size = width / heads
         if close(got, size):
             raise Mistake("Attention keeps a key and a value for each token, so 2 * width numbers.")
         if not close(got, size / 2):

@@ -18,9 +18,8 @@ def modelling(
     model: str, eigenvalues: str, seed: int, recipe: dict[str, Any], data: Path, keep: Path
 ) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as out:
-        record = lm.train(
-            data / "text", out, model=model, eigenvalues=eigenvalues, seed=seed, device="cpu", **recipe
-        ).record
+        run = lm.train(data / "text", out, model=model, eigenvalues=eigenvalues, seed=seed, device="cpu", **recipe)
+        record = run.record
         if (model, eigenvalues, seed) == ("deltanet", "[-1,1]", 0):
             shutil.copytree(out, keep, ignore=shutil.ignore_patterns("checkpoint", "tokens", ".*"))
     kept = {key: record[key] for key in ("metrics", "history", "validation", "settings", "cost")}
@@ -33,9 +32,11 @@ def difference(model: str, kind: str, far: bool) -> tuple[float, float]:
     Within the training context or, if `far`, in the last band beyond it.
     """
 
-    def losses(span: str) -> list[float]:
-        found = [run["metrics"][kind] for run in recorded("language", model=model, eigenvalues=span)]
-        return [math.log(x["perplexity"][-1]) if far else x["loss"] for x in found]
+    def losses(eigenvalues: str) -> list[float]:
+        by_seed = [run["metrics"][kind] for run in recorded("language", model=model, eigenvalues=eigenvalues)]
+        if not by_seed:
+            raise ValueError(f"the record language has no runs of {model!r}")
+        return [math.log(scores["perplexity"][-1]) if far else scores["loss"] for scores in by_seed]
 
     gaps = [signed - positive for signed, positive in zip(losses("[-1,1]"), losses("[0,1]"), strict=True)]
     return statistics.mean(gaps), 4.303 * statistics.stdev(gaps) / math.sqrt(3)  # Student's t, two degrees of freedom

@@ -31,15 +31,18 @@ class DeltaFormer(nn.Module):
     def __init__(self, width: int, *, correction: str = "softmax", heads: int = 4, head_size: int = 16) -> None:
         super().__init__()
         self.correction = choose("correction", correction, ("softmax", "linear", "none"))
-        self.shape, self.to_beta = (3, heads, head_size), nn.Linear(width, heads)
-        self.to_qkv, self.out = nn.Linear(width, 3 * heads * head_size, bias=False), nn.Linear(heads * head_size, width)
+        self.heads = heads
+        self.to_beta = nn.Linear(width, heads)
+        self.to_qkv = nn.Linear(width, 3 * heads * head_size, bias=False)
+        self.out = nn.Linear(heads * head_size, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        q, k, v = self.to_qkv(x).unflatten(-1, self.shape).permute(2, 0, 3, 1, 4)
-        beta = self.to_beta(x).sigmoid().mT
+        q, k, v = self.to_qkv(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # [B, H, T, K] each
+        beta = self.to_beta(x).sigmoid().mT  # [B, H, T]
         if self.correction == "softmax":
             v = corrected(earlier_softmax(q, k), v, beta)
         elif self.correction == "linear":
             k = unit_length(k)
             v = corrected(k @ k.mT, 2 * beta[..., None] * v, 2 * beta)
-        return self.out(F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2))
+        o = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return self.out(o.transpose(1, 2).flatten(2))

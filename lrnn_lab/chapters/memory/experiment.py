@@ -41,16 +41,21 @@ def _scores(run: Run) -> dict[str, Any]:
     return {"accuracy": accuracy, "score": accuracy[-1], "parameters": run.record["cost"]["parameters"]}
 
 
+@torch.no_grad()
 def _spectrum(run: Run) -> list[float]:
-    pair, found = run.model.layers[0], []
-    with (
-        pair.first.layer.register_forward_pre_hook(lambda layer, x: found.append(eigenvalues(layer, *x).flatten())),
-        pair.second.register_forward_pre_hook(lambda layer, x: found.append(eigenvalues(layer, *x).flatten())),
-        torch.no_grad(),
-    ):
-        run.model(run.task.sample(64, LENGTHS[0], stream("test"))[0])
-    values = torch.cat(found).clamp(EDGES[0], EDGES[-1]).numpy()
-    return (np.histogram(values, EDGES)[0] / len(values)).tolist()
+    """The share of both layers' eigenvalues in each bin."""
+    seen = []
+
+    def collect(layer: torch.nn.Module, inputs: tuple[torch.Tensor]) -> None:
+        seen.append(eigenvalues(layer, *inputs).flatten())
+
+    pair = run.model.layers[0]
+    ids, _ = run.task.sample(64, LENGTHS[0], stream("test"))
+    with pair.first.layer.register_forward_pre_hook(collect), pair.second.register_forward_pre_hook(collect):
+        run.model(ids)
+    values = torch.cat(seen).clamp(EDGES[0], EDGES[-1]).numpy()
+    counts, _ = np.histogram(values, EDGES)
+    return (counts / len(values)).tolist()
 
 
 def pairs(task: str, model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:

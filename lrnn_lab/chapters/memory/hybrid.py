@@ -28,15 +28,13 @@ class Pair(nn.Module):
 
     def __init__(self, width: int, *, first: str = "content", second: str = "deltanet") -> None:
         super().__init__()
-        self.first, self.norm, self.second = (
-            Block(_layer(first, width), width, 1),
-            RMSNorm(width),
-            _layer(second, width),
-        )
+        self.first = Block(_layer(first, width), width, mlp_ratio=1)
+        self.norm = RMSNorm(width)
+        self.second = _layer(second, width)
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.first(x)
-        return y - x + self.second(self.norm(y))
+        return y - x + self.second(self.norm(y))  # the block around this layer adds x again
 
 
 @torch.no_grad()
@@ -48,7 +46,8 @@ def eigenvalues(layer: nn.Module, x: Tensor) -> Tensor:
     """
     if not isinstance(layer, Attention):
         return 1 - layer.factors(x).beta[:, 1:, 0]  # type: ignore[operator]
-    q, k, _ = layer.to_qkv(x).unflatten(-1, layer.shape).permute(2, 0, 3, 1, 4)
+    q, k, _ = layer.to_qkv(x).unflatten(-1, layer.shape).permute(2, 0, 3, 1, 4)  # [B, H, T, K] each
     scores = layer._turned(q, 0) @ layer._turned(k, 0).mT * q.shape[-1] ** -0.5
-    log_Z = scores.masked_fill(torch.ones_like(scores, dtype=torch.bool).triu(1), -torch.inf).logsumexp(-1)
+    future = torch.ones_like(scores, dtype=torch.bool).triu(1)
+    log_Z = scores.masked_fill(future, -torch.inf).logsumexp(-1)  # [B, H, T]
     return (-log_Z.diff()).exp().mT

@@ -50,7 +50,9 @@ def stretch(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
 def reflection(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
     """The matrix with eigenvalue -1 along k, of any length, and +1 across it."""
     for k in (torch.tensor([1.0, 2.0, -2.0]), torch.tensor([0.3, -0.4])):
-        I, outer, length = torch.eye(len(k)), torch.outer(k, k), k.norm()
+        I = torch.eye(len(k))
+        outer = torch.outer(k, k)
+        length = k.norm()
         got = tensor(answer(k.clone()), I.shape)
         for wrong, hint in (
             (

@@ -18,7 +18,7 @@ def _by_length(run: Run) -> dict[str, Any]:
 
 
 CELLS = [
-    Cell("parity", model, span, range(10), ship=True, measure=_by_length)
+    Cell("parity", model, eigenvalues, range(10), ship=True, measure=_by_length)
     for model in ("diagonal", "mamba", "deltanet")
-    for span in ("[0,1]", "[-1,1]")
+    for eigenvalues in ("[0,1]", "[-1,1]")
 ]

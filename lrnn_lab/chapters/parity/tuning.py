@@ -12,11 +12,16 @@ def _validation(run: Run) -> dict[str, Any]:
 
 CELLS = [
     Cell(
-        "parity", model, span, [100], {"learning_rate": rate, "label_smoothing": smoothing},
-        label=f"rate {rate}, smoothing {smoothing}", measure=_validation,
+        "parity",
+        model,
+        eigenvalues,
+        [100],
+        {"learning_rate": rate, "label_smoothing": smoothing},
+        label=f"rate {rate}, smoothing {smoothing}",
+        measure=_validation,
     )
     for model in ("diagonal", "mamba", "deltanet")
-    for span in ("[0,1]", "[-1,1]")
+    for eigenvalues in ("[0,1]", "[-1,1]")
     for rate in (3e-3, 1e-2, 3e-2)
     for smoothing in (0.0, 0.3)
-]  # fmt: skip
+]

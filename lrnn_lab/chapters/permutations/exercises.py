@@ -85,7 +85,8 @@ def two_keys(answer: Callable[[torch.Tensor, float], Any]) -> None:
         axis = axis.double()
         if not all(close(k @ axis / k.norm(), 0.0) for k in (first, second)):
             raise Mistake("The axis must lie in both mirrors, so both keys must be at right angles to it.")
-        R, generator = _mirror(second) @ _mirror(first), torch.linalg.cross(torch.eye(3).double(), axis.expand(3, 3))
+        R = _mirror(second) @ _mirror(first)
+        generator = torch.linalg.cross(torch.eye(3).double(), axis.expand(3, 3))
         if close(R, torch.matrix_exp(-angle * generator)):
             raise Mistake("That turns the other way. Exchange the keys.")
         if close(R, torch.matrix_exp(2 * angle * generator)):

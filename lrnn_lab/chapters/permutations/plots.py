@@ -39,8 +39,8 @@ class Solid:
 def _points(*patterns: Sequence[float]) -> np.ndarray:
     """Each pattern with every choice of signs and every cyclic shift."""
     signs = list(itertools.product((1, -1), repeat=3))
-    found = [np.roll(pattern, shift) * sign + 0.0 for pattern in patterns for shift in range(3) for sign in signs]
-    return np.unique(found, axis=0)
+    points = [np.roll(pattern, shift) * sign + 0.0 for pattern in patterns for shift in range(3) for sign in signs]
+    return np.unique(points, axis=0)
 
 
 def _one_of_each_pair(points: np.ndarray) -> np.ndarray:

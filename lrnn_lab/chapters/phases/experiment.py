@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from lrnn_core import make_task
+from lrnn_core.tasks import Task, make_task
 from lrnn_lab.analysis.scores import late_accuracy
-from lrnn_lab.chapters.memory.tasks import Addition, Balanced, OnesMod3
 from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import trained
 from lrnn_lab.runs.trials import grid
 
 from .positions import PositionStack
+from .tasks import Addition, Balanced, OnesMod3
 
 LENGTHS = [16, 32, 64, 256]
 DIGITS = [5, 6, 8]
@@ -26,12 +26,14 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def _task(name: str) -> Any:
-    return {task.name: task for task in (OnesMod3(), Balanced(), Addition())}.get(name) or make_task(name)
+def _task(name: str) -> Task:
+    own = {task.name: task for task in (OnesMod3(), Balanced(), Addition())}
+    return own[name] if name in own else make_task(name)
 
 
 def tracking(task: str, model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
-    run = trained(_task(task), MODELS[model][0], seed, **recipe, **MODELS[model][1])
+    family, options = MODELS[model]
+    run = trained(_task(task), family, seed, **recipe, **options)
     accuracy = [late_accuracy(run.model, run.task, length) for length in LENGTHS]
     return {"accuracy": accuracy, "score": accuracy[-1], "parameters": run.record["cost"]["parameters"]}
 

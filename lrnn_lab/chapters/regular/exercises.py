@@ -43,8 +43,11 @@ def rule_out(answer: Callable[[list[int], set[int], set[int], int], int]) -> Non
     subsets = [set(s) for size in (3, 2) for s in itertools.combinations(range(3), size)]
     for move, before, after in itertools.product(itertools.product(range(3), repeat=3), subsets, subsets):
         reached = {move[q] for q in before}
-        for held in before if len(before) == len(after) and reached <= after else ():
-            got, case = answer(list(move), set(before), set(after), held), f"move={list(move)}, P={before}, held={held}"
+        if len(before) != len(after) or not reached <= after:
+            continue
+        for held in before:
+            got = answer(list(move), set(before), set(after), held)
+            case = f"move={list(move)}, P={before}, held={held}"
             if len(reached) == len(before):
                 if got != move[held]:
                     raise Mistake(f"With {case}, the letter is one-to-one on P, so the held state just moves along.")

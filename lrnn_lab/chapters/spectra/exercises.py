@@ -35,19 +35,17 @@ def gated(answer: Callable[[float, float, int], Any]) -> None:
     """The n eigenvalues of g (I - beta k k^T), in any order."""
     for g, beta, n in ((0.9, 1.7, 4), (0.5, 0.25, 3), (1.0, 2.0, 1)):
         got = tensor(answer(g, beta, n), (n,)).real.sort().values
+        if close(got, sorted([g * (1 - beta)] + [g] * (n - 1))):
+            continue
         for along, across, hint in (
-            (g * (1 - beta), g, ""),
             (g * (1 - beta), 1, "The gate multiplies the whole matrix, so it also fades the directions across k."),
             (g - beta, g, "The gate multiplies the term in beta too: along k, take g times the factor's eigenvalue."),
             (1 - beta, 1, "Those are DeltaNet's eigenvalues. What does multiplying a matrix by g do to them?"),
             (g, g * (1 - beta), "Only one direction lies along k. The other n - 1 lie across it."),
         ):
             if close(got, sorted([along] + [across] * (n - 1))):
-                if hint:
-                    raise Mistake(hint)
-                break
-        else:
-            raise Mistake("Apply the matrix to k, and then to a vector at right angles to k.")
+                raise Mistake(hint)
+        raise Mistake("Apply the matrix to k, and then to a vector at right angles to k.")
 
 
 def symmetric(answer: Callable[[Tensor], Any]) -> None:
@@ -58,7 +56,8 @@ def symmetric(answer: Callable[[Tensor], Any]) -> None:
         Q = torch.linalg.qr(torch.randn(n, n, generator=generator, dtype=torch.float64)).Q
         M = Q * torch.tensor(values) @ Q.T
         keys, betas = _parts(answer(M.clone()), 2, "two things, the keys and the betas")
-        keys, betas = _unit_keys(keys, (n, n)), tensor(betas, (n,))
+        keys = _unit_keys(keys, (n, n))
+        betas = tensor(betas, (n,))
         if close(_product(keys, betas), M):
             continue
         for mended, hint in (
@@ -78,7 +77,8 @@ def projections(answer: Callable[[int], Any]) -> None:
     for count in (3, 4, 7, 50):
         keys = _unit_keys(answer(count), (count, 2))
         # The product has rank one, so its trace is its only eigenvalue that may not be zero.
-        got, wanted = float(_product(keys, torch.ones(count)).trace()), -(math.cos(math.pi / count) ** count)
+        got = float(_product(keys, torch.ones(count)).trace())
+        wanted = -(math.cos(math.pi / count) ** count)
         if close(got, wanted):
             continue
         if close(abs(keys[0] @ keys[-1]), 1):

@@ -1,6 +1,7 @@
 """Figures for the chapter on eigenvalue spectra."""
 
 import base64
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,7 +30,8 @@ def _hundredths(values: Any) -> np.ndarray:
 
 
 def _frame(values: Any, bound: Any) -> dict[str, Any]:
-    values, points = np.asarray(values), np.unique(_hundredths(values), axis=0)
+    values = np.asarray(values)
+    points = np.unique(_hundredths(values), axis=0)
     real, others = points[points[:, 1] == 0], points[points[:, 1] != 0]
     points = np.concatenate([real, np.random.default_rng(0).permutation(others)[:_MOST_POINTS]])
     return {
@@ -76,14 +78,17 @@ def replay(runs: Mapping[str, tuple[Any, Any]]) -> None:
 def by_head(spectra: Mapping[str, Mapping[str, Any]]) -> Figure:
     """Real eigenvalues [2 tokens, heads, n]: a row for each range and a column for each layer."""
     figure, rows = plt.subplots(len(spectra), 3, figsize=(7.2, 4.6), sharey=True, width_ratios=[3, 4, 2])
-    for panels, (span, layers) in zip(rows, spectra.items(), strict=True):
+    for panels, (eigenvalues, layers) in zip(rows, spectra.items(), strict=True):
         for axes, (name, values) in zip(panels, layers.items(), strict=True):
             values = np.asarray(values)
             values = values[:, values[1].min(axis=1).argsort()]
-            heads, size = np.indices(values.shape[1:])[0] + 1, min(36, 600 / values.shape[1])
+            heads = np.indices(values.shape[1:])[0] + 1
+            size = min(36, 600 / values.shape[1])
             axes.scatter(heads, values[0], s=1.3 * size, facecolors="none", edgecolors=GREY, lw=0.7, label="token 0")
-            axes.scatter(heads, values[1], s=0.7 * size, color=COLOURS[span], lw=0, label="token 1")
-            axes.set(title=f"{name} {range_name(span)}", xticks=[1, heads.max()], yticks=[-1, 0, 1], ylim=(-1.1, 1.1))
+            axes.scatter(heads, values[1], s=0.7 * size, color=COLOURS[eigenvalues], lw=0, label="token 1")
+            axes.set(
+                title=f"{name} {range_name(eigenvalues)}", xticks=[1, heads.max()], yticks=[-1, 0, 1], ylim=(-1.1, 1.1)
+            )
             axes.margins(x=0.03 + 0.4 / heads.max())
         panels[0].set_ylabel("eigenvalue")
     rows[0, 0].legend(loc="lower left", markerscale=1.4)
@@ -93,7 +98,7 @@ def by_head(spectra: Mapping[str, Mapping[str, Any]]) -> Figure:
 
 def head_by_head(spectra: Mapping[str, Any], marked: Mapping[str, Any]) -> Figure:
     """A disc for each head, from complex eigenvalues [tokens, heads, n]. Heads that are true in `marked` are shaded."""
-    rows = [-(-values.shape[1] // _DISCS_IN_A_ROW) for values in spectra.values()]
+    rows = [math.ceil(values.shape[1] / _DISCS_IN_A_ROW) for values in spectra.values()]
     figure = plt.figure(figsize=(7.2, 0.9 * sum(rows) + 1))
     parts = figure.subfigures(len(rows), squeeze=False, height_ratios=[count + 0.3 for count in rows]).flat
     for part, count, (name, values) in zip(parts, rows, spectra.items(), strict=True):
@@ -101,7 +106,7 @@ def head_by_head(spectra: Mapping[str, Any], marked: Mapping[str, Any]) -> Figur
         for head, chosen in enumerate(marked[name]):
             axes = part.add_subplot(count, _DISCS_IN_A_ROW, head + 1)
             unit_circle(axes)
-            axes.add_patch(Circle((0, 0), 1, color=GREY, alpha=0.2 * bool(chosen), lw=0))
+            axes.add_patch(Circle((0, 0), 1, color=GREY, alpha=0.2 if chosen else 0.0, lw=0))
             axes.axis("off")
             for token, z in enumerate(np.asarray(values)[:, head]):
                 axes.plot(z.real, z.imag, _MARKERS[token], ms=6 - token, label=f"token {token}", clip_on=False)

@@ -11,15 +11,16 @@ from lrnn_core.evaluation import stream
 from lrnn_core.settings import Settings
 from lrnn_core.training import word_loss
 from lrnn_lab.analysis.scores import late_accuracy
-from lrnn_lab.chapters.memory.tasks import RecallOrParity, Transformed
 from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import fit, trained
 from lrnn_lab.runs.trials import grid
 
 from .distil import alignment_loss, distillation_loss, student_of
 from .layer import Transported
+from .tasks import RecallOrParity, Transformed
 
-LENGTHS, DISTILLED_LENGTHS = [32, 128], [16, 64]
+LENGTHS = [32, 128]
+DISTILLED_LENGTHS = [16, 64]
 STAGE_STEPS = 400
 RECIPE = SOAP | {
     "steps": 750,
@@ -47,10 +48,12 @@ def _skills(model: Any) -> list[float]:
 
 def distilled(seed: int, recipe: dict[str, Any], stage_steps: int) -> dict[str, Any]:
     """Two controls get the three stages' steps: the teacher, trained on, and an RWKV-7 from scratch."""
-    task, rng = RecallOrParity(), stream("train", seed + 1000)
+    task = RecallOrParity()
+    rng = stream("train", seed + 1000)
     teacher = trained(task, "transformer", seed, layers=2, **recipe, **HEADS).model
     torch.manual_seed(seed)
-    student, stage = student_of(teacher, **HEADS), dataclasses.replace(Settings(**recipe), steps=stage_steps)
+    student = student_of(teacher, **HEADS)
+    stage = dataclasses.replace(Settings(**recipe), steps=stage_steps)
 
     def words() -> tuple[Tensor, Tensor]:
         return task.sample(stage.batch_size, stage.max_length, rng)
@@ -67,10 +70,11 @@ def distilled(seed: int, recipe: dict[str, Any], stage_steps: int) -> dict[str, 
     fit(student, lambda _: label_loss(student), stage)
     skills["fine-tuned"] = _skills(student)
 
-    longer, total = copy.deepcopy(teacher), recipe | {"steps": 3 * stage_steps}
+    longer = copy.deepcopy(teacher)
+    all_stages = recipe | {"steps": 3 * stage_steps}
     fit(longer, lambda _: label_loss(longer), dataclasses.replace(stage, steps=3 * stage_steps))
     skills["teacher, trained on"] = _skills(longer)
-    skills["from scratch"] = _skills(trained(task, "rwkv7", seed, layers=2, **total, **HEADS).model)
+    skills["from scratch"] = _skills(trained(task, "rwkv7", seed, layers=2, **all_stages, **HEADS).model)
     return {"skills": skills}
 
 

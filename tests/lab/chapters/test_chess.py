@@ -9,6 +9,7 @@ import torch
 
 from lrnn_lab.chapters.chess.board import Game, Move, first_difference, read_out, track, track_with_kernel
 from lrnn_lab.chapters.chess.pgn import parse_pgn, read_games, read_pgn
+from lrnn_lab.chapters.exercises import check
 from lrnn_lab.cli import main
 
 PLAIN = "1. e4 d5 2. e5 f5 3. exf6 Nc6 4. fxg7 Be6 5. gxh8=N Qd7 6. Nf3 O-O-O 7. Be2 a6 8. O-O *\n"
@@ -174,3 +175,26 @@ def test_without_the_library(monkeypatch):
     monkeypatch.setitem(sys.modules, "chess.pgn", None)
     with pytest.raises(ValueError, match="pip install"):
         parse_pgn(PLAIN)
+
+
+def factor(n, i, j, beta, normalised=True):
+    k = torch.eye(n)[i] - torch.eye(n)[j]
+    return torch.eye(n) - beta * torch.outer(k, k) / (2 if normalised else 1)
+
+
+def clear(n, i):
+    return torch.eye(n) - torch.eye(n)[i].diag()
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "hint"),
+    [
+        ("chess.move_matrix", lambda i, j, n: clear(n, j) @ factor(n, i, j, 2), "reversed"),
+        ("chess.move_matrix", lambda i, j, n: factor(n, i, j, 1) @ clear(n, j), "needs beta = 2"),
+        ("chess.move_matrix", lambda i, j, n: factor(n, i, j, 2, False) @ clear(n, j), "not normalised"),
+    ],
+)
+def test_wrong_answers(name, answer, hint):
+    feedback = check(name, answer)
+    assert not feedback
+    assert hint in feedback.message

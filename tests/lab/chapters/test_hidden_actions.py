@@ -1,44 +1,12 @@
 import collections
-import doctest
 import itertools
 
 import numpy as np
 import pytest
 import torch
 
-from lrnn_core import pretrained
-from lrnn_lab.analysis.scores import late_accuracy, without_heads
-from lrnn_lab.chapters.code.traces import Traces
+from lrnn_lab.chapters.exercises import check
 from lrnn_lab.chapters.hidden_actions import beliefs
-
-
-@pytest.mark.parametrize(("variables", "moves", "spacing"), [(5, "swaps", 8), (5, "permutations", 1), (2, "swaps", 3)])
-def test_traces_run_in_real_python(variables, moves, spacing):
-    task = Traces(variables, moves, spacing)
-    length = variables + 6 * (spacing + 2)
-    ids, labels = task.sample(20, length, np.random.default_rng(0))
-    assert torch.equal(ids[:, 1:], labels[:, :-1])
-    for word, scored in zip(ids, task.scored(ids), strict=True):
-        text = task.decode(word)
-        result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "trace", None, 0))
-        assert (result.failed, result.attempted) == (0, length - 6)
-        assert scored.nonzero().flatten().tolist() == list(range(variables + spacing, length, spacing + 2))
-        assert task.encode("\ufeff" + text.upper().replace(">>> ", "").replace("\n", " \r\n\r\n")) == word.tolist()
-
-
-@pytest.mark.parametrize(
-    "options", [{"variables": 8}, {"spacing": 0}, {"spacing": 1.5}, {"spacing": []}, {"moves": "x"}]
-)
-def test_bad_traces(options):
-    with pytest.raises(ValueError, match="spacing|swaps"):
-        Traces(**options)
-
-
-def test_removing_heads_is_undone_afterwards():
-    run = pretrained("S5-swaps", "deltanet")
-    with without_heads(run.model.layers[0], range(4)):
-        assert late_accuracy(run.model, run.task, 32, 32) < 0.1
-    assert late_accuracy(run.model, run.task, 32, 32) == 1
 
 
 def by_enumeration(tokens):
@@ -90,3 +58,18 @@ def test_the_marginal_form_is_exact_without_reveals_and_an_impossible_one_is_nam
     )
     with pytest.raises(ValueError, match="1=a at position 2"):
         beliefs.bayes_filter(torch.tensor([task.encode("12 1=A")]))
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "hint"),
+    [
+        ("hidden_actions.maybe_beta", lambda p: p, "capped at 1"),
+        ("hidden_actions.maybe_beta", lambda p: min(1, 2 * p), "capped at 1"),
+        ("hidden_actions.filter_step", lambda b, T, mask: mask * (T @ b), "adds up to 1"),
+        ("hidden_actions.filter_step", lambda b, T, mask: T @ (mask * b) / (mask @ b), "reversed"),
+    ],
+)
+def test_wrong_answers(name, answer, hint):
+    feedback = check(name, answer)
+    assert not feedback
+    assert hint in feedback.message
