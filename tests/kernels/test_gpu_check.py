@@ -143,5 +143,5 @@ def test_the_chapter_shows_a_cards_record_and_says_when_there_is_none(tmp_path, 
     plots.gpu_report()
     outcomes, operators, rates = said
     assert "X1: `bench-scan` passed; `paper-rate` failed" in outcomes
-    assert "|2.0|50%|" in operators
-    assert "|mamba on parity|18.0|0.5|" in rates
+    assert "| 2.0 | 50% |" in " ".join(operators.split())
+    assert "| mamba on parity | 18.0 | 0.5 |" in " ".join(rates.split())
