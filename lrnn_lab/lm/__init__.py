@@ -3,7 +3,8 @@
 from .config import PRESETS, Config
 from .evaluation import generate, loss_by_position
 from .model import LanguageModel, count_parameters
-from .training import Trained, load, train
+from .trained import Trained, load
+from .training import train
 
 __all__ = [
     "PRESETS", "Config", "LanguageModel", "Trained", "count_parameters", "generate", "load", "loss_by_position",

@@ -70,22 +70,34 @@ class Config:
 
 
 _PAPER = {
-    "context": 2048, "learning_rate": 3e-4, "precision": "bfloat16", "validate_every": 1000,
-    "steps": 200_000, "batch_size": 256, "warmup": 250 / 200_000,
-}  # fmt: skip
+    "context": 2048,
+    "learning_rate": 3e-4,
+    "precision": "bfloat16",
+    "validate_every": 1000,
+    "steps": 200_000,
+    "batch_size": 256,
+    "warmup": 250 / 200_000,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "laptop": {},
-    "deltanet-340m": _PAPER | {"width": 1024, "layers": 24, "heads": 8},
-    "mamba-370m": _PAPER | {"model": "mamba", "width": 1024, "layers": 48},
-    "deltanet-1.3b": _PAPER | {
-        "width": 2048, "layers": 24, "heads": 16, "steps": 50_000, "batch_size": 960, "accumulate": 5, "warmup": 0.01,
+    "deltanet-340m": {**_PAPER, "width": 1024, "layers": 24, "heads": 8},
+    "mamba-370m": {**_PAPER, "model": "mamba", "width": 1024, "layers": 48},
+    "deltanet-1.3b": {
+        **_PAPER,
+        "width": 2048,
+        "layers": 24,
+        "heads": 16,
+        "steps": 50_000,
+        "batch_size": 960,
+        "accumulate": 5,
+        "warmup": 0.01,
     },
-}  # fmt: skip
+}
 """The schedules are the paper's. It names the sizes only, so the shapes are the usual ones of that size."""
 
 
 def configure(preset: str = "laptop", **overrides: Any) -> Config:
     names = [field.name for field in dataclasses.fields(Config)]
-    for name in overrides.keys() - names:
-        raise unknown("option", name, names)
+    if strangers := sorted(overrides.keys() - names):
+        raise unknown("option", strangers[0], names)
     return Config(**PRESETS[choose("preset", preset, PRESETS)] | overrides)

@@ -11,7 +11,8 @@ from .corpus import windows
 from .model import LanguageModel
 from .tokens import Tokenizer
 
-_PIECE, _ROWS = 512, 8
+_PIECE = 512  # tokens that are read at once
+_ROWS = 8  # sequences that are read at once
 
 
 @torch.no_grad()
@@ -24,7 +25,8 @@ def loss_by_position(model: LanguageModel, ids: np.ndarray, length: int, sequenc
     starts = np.unique(np.linspace(0, len(ids) - 1 - length, sequences).astype(np.int64))
     total = torch.zeros(length, dtype=torch.float64)
     for row in range(0, len(starts), _ROWS):
-        batch, state = windows(ids, starts[row : row + _ROWS], length), None
+        batch = windows(ids, starts[row : row + _ROWS], length)  # [B, length + 1]
+        state = None
         for first in range(0, length, _PIECE):
             piece = batch[:, first : first + _PIECE + 1]
             logits, state = model.step(piece[:, :-1], state)
@@ -47,13 +49,23 @@ def generate(
     """What follows the prompt. Each token costs the same, since only the state is kept. Temperature 0 is greedy."""
     if tokens < 0 or not 0 <= temperature < math.inf:
         raise ValueError(f"tokens and temperature must be at least 0, not {tokens} and {temperature}")
-    ids, state, generator = tokenizer.encode(prompt) or [tokenizer.end], None, torch.Generator().manual_seed(seed)
+    prompt = prompt.replace("\r\n", "\n")  # as in the training text
+    ids = tokenizer.encode(prompt) or [tokenizer.end]
+    generator = torch.Generator().manual_seed(seed)
+    state = None
     for first in range(0, len(ids), _PIECE):
         logits, state = model.step(torch.tensor([ids[first : first + _PIECE]]), state)
     written: list[int] = []
-    while len(written) < tokens and written[-1:] != [tokenizer.end]:
-        scores = logits[0, -1].cpu().double()
-        weights = ((scores - scores.max()) / max(temperature, 1e-30)).exp()
-        written.append(int(torch.multinomial(weights, 1, generator=generator)))
-        logits, state = model.step(torch.tensor([written[-1:]]), state)
-    return tokenizer.decode(written)
+    for _ in range(tokens):
+        token = _sample(logits[0, -1], temperature, generator)
+        if token == tokenizer.end:
+            break
+        written.append(token)
+        logits, state = model.step(torch.tensor([[token]]), state)
+    return tokenizer.continuation(prompt, written)
+
+
+def _sample(logits: Tensor, temperature: float, generator: torch.Generator) -> int:
+    logits = logits.cpu().double()
+    weights = ((logits - logits.max()) / max(temperature, 1e-30)).exp()
+    return int(torch.multinomial(weights, 1, generator=generator))

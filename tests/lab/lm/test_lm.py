@@ -1,4 +1,7 @@
+import json
 import math
+import os
+import shutil
 import signal
 import socket
 
@@ -12,6 +15,7 @@ from lrnn_lab import lm
 from lrnn_lab.cli import main
 from lrnn_lab.lm.config import configure
 from lrnn_lab.lm.corpus import prepare
+from lrnn_lab.lm.texts import split
 from lrnn_lab.lm.tokens import Tokenizer
 from support import ROOT, python, succeeds
 
@@ -43,13 +47,18 @@ def train(texts, out, **options):
     return lm.train(texts, texts.parent / out, device="cpu", **SMALL | options)
 
 
+def tokenised(texts):
+    out = texts.with_suffix(".out")
+    return prepare(split(texts, out), out, Tokenizer())
+
+
 def weights(run):
     return torch.cat([p.detach().flatten() for p in run.model.parameters()])
 
 
 def test_files_are_split_whole_and_copies_count_once(texts, tmp_path):
     (texts / "b" / "copy.txt").write_text(TEXTS["a/0.txt"], encoding="utf-8")
-    corpus = prepare(texts, tmp_path / "out", Tokenizer())
+    corpus = tokenised(texts)
     assert list(corpus.validation) == ["a", "b"]
     ids = np.concatenate([corpus.train, *corpus.validation.values()])
     files = [Tokenizer().decode(part.tolist()) for part in np.split(ids, np.flatnonzero(ids == 256) + 1)[:-1]]
@@ -62,7 +71,7 @@ def test_files_are_split_whole_and_copies_count_once(texts, tmp_path):
     [lambda t: t.encode("utf-8-sig"), lambda t: t.encode("utf-16"), lambda t: t.replace("\n", "\r\n").encode()],
 )
 def test_how_a_file_was_saved_does_not_matter(change, texts, tmp_path):
-    clean, other = (prepare(f, tmp_path / f"{f.name}.out", Tokenizer()) for f in (texts, write(tmp_path / "o", change)))
+    clean, other = tokenised(texts), tokenised(write(tmp_path / "o", change))
     assert np.array_equal(clean.train, other.train)
 
 
@@ -79,11 +88,11 @@ def test_how_a_file_was_saved_does_not_matter(change, texts, tmp_path):
 def test_a_bad_file_is_named_with_its_cause(data, cause, texts, tmp_path):
     (texts / "a" / "bad.txt").write_bytes(data)
     with pytest.warns(UserWarning, match=f"bad.txt: .*{cause}"):
-        prepare(texts, tmp_path / "out", Tokenizer())
+        tokenised(texts)
     for name in TEXTS:
         (texts / name).unlink()
     with pytest.raises(ValueError, match=f"(?s)needs two different text files.*{cause}"):
-        prepare(texts, tmp_path / "out", Tokenizer())
+        tokenised(texts)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +172,8 @@ def test_reading_in_pieces_and_writing_match_the_full_pass_with_a_state_of_fixed
     torch.testing.assert_close(lm.loss_by_position(model, ids, 5000, 3).float(), wanted)
 
     class Numbers(Tokenizer):
-        decode = staticmethod(list)
+        def continuation(self, prompt, ids):
+            return ids
 
     written = lm.generate(model, Numbers(), "abc", 12, temperature=0)
     assert written == model(torch.tensor([[97, 98, 99, *written]]))[0, 2:-1].argmax(-1).tolist()
@@ -208,6 +218,123 @@ def test_the_command_line_with_a_tokenizer(texts, tmp_path, capsys):
     pretrained("parity", "mamba").save(tmp_path / "other")
     assert main(["lm", "generate", str(tmp_path / "other")]) == 1
     assert "no language model" in capsys.readouterr().err
+
+
+DAMAGE = {
+    "cut short": ("*.bin", lambda data: data[:2000]),
+    "emptied": ("*.bin", lambda data: b""),
+    "zeroed by a power cut": ("*.bin", lambda data: data[:2000].ljust(len(data), b"\0")),
+    "index cut short": ("*.json", lambda data: data[:20]),
+    "index changed": ("*.json", lambda data: data.replace(b"[0, ", b"[0, 1")),
+    "index of another shape": ("*.json", lambda data: b"[]"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damaged_tokens_are_made_again(damage, texts):
+    def ids():
+        corpus = tokenised(texts)
+        return np.concatenate([corpus.train, *corpus.validation.values()])
+
+    wanted = ids()
+    pattern, change = DAMAGE[damage]
+    (path,) = texts.with_suffix(".out").glob(pattern)
+    path.write_bytes(change(path.read_bytes()))
+    assert np.array_equal(ids(), wanted)
+
+
+def test_whole_tokens_are_reused_and_stale_ones_removed(texts, monkeypatch):
+    out = texts.with_suffix(".out")
+    tokenised(texts)
+    (out / "mine.bin").write_text("mine")
+    (texts / "a" / "new.txt").write_text("more")
+    count = len(tokenised(texts).train)
+    assert len(list(out.glob("*.bin"))) == 2
+    monkeypatch.delattr(Tokenizer, "encode")
+    assert len(tokenised(texts).train) == count
+
+
+def test_a_file_that_changes_while_it_is_read_leaves_no_tokens(texts, tmp_path):
+    parts = split(texts, tmp_path / "out")
+    (texts / "b" / "1.txt").write_text("half")
+    with pytest.raises(ValueError, match="1.txt changed"):
+        prepare(parts, tmp_path / "out", Tokenizer())
+    assert {path.name for path in (tmp_path / "out").iterdir()} <= {".lock"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_a_linked_folder_is_not_passed_over_in_silence(texts, tmp_path):
+    (texts / "linked").symlink_to(write(tmp_path / "elsewhere"))
+    with pytest.warns(UserWarning, match="linked: it is a link"):
+        tokenised(texts)
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_another_run_is_refused_by_name_before_anything_is_tokenised(finished, texts):
+    out = texts.parent / "out"
+    assert train(texts, "out").record["status"] == "finished"
+    shutil.rmtree(out / "tokens")
+    if finished:
+        train(texts, "out")
+    else:
+        (out / "run.json").unlink()
+    with pytest.raises(FileExistsError, match=r"\(width, seed\)"):
+        train(texts, "out", width=32, seed=1)
+    (texts / "a" / "new.txt").write_text("more")
+    with pytest.raises(FileExistsError, match=r"\(text\)"):
+        train(texts, "out")
+    assert not (out / "tokens").exists()
+
+
+METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
+STYLES = {  # what stands for a space before a word, the pre-tokenizer and the decoder
+    "SentencePiece": ("▁", METASPACE, METASPACE),
+    "BERT": ("", {"type": "Whitespace"}, {"type": "WordPiece", "prefix": "##", "cleanup": True}),
+    "no decoder": ("", {"type": "Whitespace"}, None),
+}
+
+
+def word_tokenizer(style, unknown="?", **more):
+    space, pre_tokenizer, decoder = STYLES[style]
+    tokens = dict.fromkeys(["?", "one", "##s", *(space + word for word in ("one", "two", "three", "four"))])
+    model = {"type": "WordLevel", "vocab": {token: i for i, token in enumerate(tokens)}, "unk_token": unknown}
+    parts = {"version": "1.0", "added_tokens": [], "pre_tokenizer": pre_tokenizer, "decoder": decoder, "model": model}
+    return Tokenizer(json.dumps(parts | more))
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_prompt_and_its_continuation_join_as_the_whole_text_would(style):
+    tokenizer = word_tokenizer(style)
+    ids = tokenizer.encode("one two three four")
+    assert tokenizer.continuation("one two", ids[2:]) == " three four"
+    assert tokenizer.continuation("", ids) == "one two three four"
+    if style == "BERT":
+        assert tokenizer.continuation("one two ", ids[2:]) == "three four"
+        assert tokenizer.continuation("one two", [2]) == "s"
+
+
+def test_generating_keeps_the_space_after_the_prompt():
+    tokenizer = word_tokenizer("SentencePiece")
+    (three,) = tokenizer.encode("three")
+
+    class SaysThree:
+        def step(self, ids, state):
+            return F.one_hot(torch.full_like(ids, three), tokenizer.size).float(), state
+
+    assert lm.generate(SaysThree(), tokenizer, "one two", 2, temperature=0) == " three three"
+
+
+def test_a_tokenizers_own_truncation_and_padding_are_off():
+    truncation = {"direction": "Right", "max_length": 2, "strategy": "LongestFirst", "stride": 0}
+    padding = {"strategy": {"Fixed": 9}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "?"}
+    assert len(word_tokenizer("BERT", truncation=truncation, padding=padding).encode("one two three")) == 3
+
+
+def test_a_tokenizer_that_fails_gives_a_message():
+    with pytest.raises(ValueError, match="tokenizer"):
+        word_tokenizer("BERT", unknown="absent").encode("five")
+    with pytest.raises(ValueError, match="Hugging Face tokenizer.json"):
+        Tokenizer('{"model_max_length": 512}')
 
 
 def test_a_stored_model_still_opens():
