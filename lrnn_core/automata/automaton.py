@@ -31,8 +31,9 @@ class Automaton:
         table = np.array(self.table)
         if table.dtype.kind not in "iu" or table.min() < 0 or table.max() >= len(answers):
             raise ValueError(f"an automaton's table must hold state numbers from 0 to {len(answers) - 1}")
-        for name, value in {"alphabet": alphabet, "answers": answers, "table": (*map(tuple, table.tolist()),)}.items():
-            object.__setattr__(self, name, value)
+        object.__setattr__(self, "alphabet", alphabet)
+        object.__setattr__(self, "answers", answers)
+        object.__setattr__(self, "table", tuple(map(tuple, table.tolist())))
 
     @classmethod
     def explore(
@@ -43,7 +44,9 @@ class Automaton:
         answer: Callable[[State], str],
     ) -> "Automaton":
         """Whatever can be reached from `start`, numbered breadth first. `successors` gives a state for each letter."""
-        states, numbers, table = [start], {start: 0}, []
+        states = [start]
+        numbers = {start: 0}
+        table = []
         for state in states:
             row = list(successors(state))
             for after in row:
@@ -67,8 +70,10 @@ class Automaton:
         # The library knows only accept and reject. So for each bit of an answer's number, a further letter leads to
         # an accepting state if the bit is set.
         codes = {answer: i + 1 for i, answer in enumerate(dict.fromkeys(self.answers))}
-        letters, bits = [f"w{i}" for i in range(len(self.alphabet))], range(len(codes).bit_length())
-        yes, no, symbols = len(self), len(self) + 1, [*letters, *map(str, bits)]
+        letters = [f"w{i}" for i in range(len(self.alphabet))]
+        bits = range(len(codes).bit_length())
+        symbols = [*letters, *map(str, bits)]
+        yes, no = len(self), len(self) + 1
         rows = [
             [*row, *(yes if codes[answer] >> bit & 1 else no for bit in bits)]
             for row, answer in zip(self.table, self.answers, strict=True)
@@ -108,7 +113,9 @@ class Automaton:
 
     def states_along(self, ids: np.ndarray) -> np.ndarray:
         """The state after each letter of the words [B, T]."""
-        table, states, state = np.array(self.table), np.empty_like(ids), np.zeros(len(ids), dtype=np.int64)
+        table = np.array(self.table)
+        states = np.empty_like(ids)
+        state = np.zeros(len(ids), dtype=np.int64)
         for t in range(ids.shape[1]):
             state = states[:, t] = table[state, ids[:, t]]
         return states

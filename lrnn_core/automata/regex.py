@@ -12,7 +12,10 @@ from typing import Any
 
 from .automaton import ACCEPT, REJECT, Automaton, checked_alphabet
 
-MAX_CHARACTERS, _MAX_NODES, _MAX_SUBSETS, _MAX_WORK = 10_000, 50_000, 5_000, 3_000_000
+MAX_CHARACTERS = 10_000
+_MAX_NODES = 50_000
+_MAX_SUBSETS = 5_000
+_MAX_WORK = 3_000_000
 _REFUSED = {
     "GROUPREF": "a back-reference, which an automaton cannot remember in general; write out the choices",
     "GROUPREF_EXISTS": "a conditional group; write out both cases with |",
@@ -44,7 +47,9 @@ class _Graph:
     """Each node has edges that read a letter, `reads`, and edges that read none, `skips`, some only at an anchor."""
 
     def __init__(self, regex: str, alphabet: tuple[str, ...]) -> None:
-        self.regex, self.alphabet, self.work = regex, alphabet, 0
+        self.regex = regex
+        self.alphabet = alphabet
+        self.work = 0
         self.reads: list[list[tuple[list[int], int]]] = []
         self.skips: list[list[tuple[re.Pattern[str] | None, int]]] = []
         self._atoms: dict[tuple[str, int], tuple[re.Pattern[str], list[int]]] = {}
@@ -75,10 +80,15 @@ class _Graph:
             elif kind in ("MAX_REPEAT", "MIN_REPEAT"):  # greedy or lazy, the same words match in full
                 at = self._repeat(value[0], value[1], value[2], at, flags)
             elif kind in ("AT", "LITERAL", "NOT_LITERAL", "ANY", "IN"):
-                (pattern, letters), before, at = self._atom(item, flags), at, self.node()
+                pattern, letters = self._atom(item, flags)
+                before = at
+                at = self.node()
                 if kind == "LITERAL" and not letters:
                     raise self._stranger(chr(value))
-                self.skips[before].append((pattern, at)) if kind == "AT" else self.reads[before].append((letters, at))
+                if kind == "AT":
+                    self.skips[before].append((pattern, at))
+                else:
+                    self.reads[before].append((letters, at))
             else:
                 raise ValueError(f"the expression has {_REFUSED.get(kind, f'{kind}, which is not supported')}")
         return at
@@ -91,7 +101,7 @@ class _Graph:
         endless = most is _parser.MAXREPEAT
         if most == 0:
             self.add(tree, self.node(), flags)  # unreachable, but still checked
-        for _ in range(least - (endless and least > 0)):
+        for _ in range(least - 1 if endless else least):  # an endless repeat's loop is its last required copy
             at = self.add(tree, self.node(at), flags)
         if endless:
             loop = self.node(at)
@@ -151,7 +161,8 @@ def from_regex(regex: str, alphabet: Iterable[str]) -> Automaton:
             for letters, target in (edge for node in graph.closure(*state, kind) for edge in graph.reads[node]):
                 graph.spend(len(letters))
                 for i in letters:
-                    targets[i].update([target] if kinds[i] == kind else [])
+                    if kinds[i] == kind:
+                        targets[i].add(target)
         return [(frozenset(nodes), kind) for nodes, kind in zip(targets, kinds, strict=True)]
 
     def answer(state: tuple[frozenset[int], str]) -> str:

@@ -1,16 +1,14 @@
 """The `lrnn` command, a thin shell over the library: it finds the subcommand, and turns errors into messages."""
 
 import argparse
-import contextlib
 import importlib
-import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator
+import warnings
 
 from . import commands
 from .commands import INTERRUPTED, TERMINATED
+from .signals import termination_as_ctrl_c
+from .streams import discard, standard_streams
 
 COMMANDS = [
     "bench",
@@ -47,42 +45,24 @@ def main(argv: list[str] | None = None) -> int:
     args, extra = parser().parse_known_args(words)
     if extra:
         args.parser.error(f"unknown arguments: {' '.join(extra)}")  # its usage line lists the valid ones
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure") and stream.errors == "strict":  # a path may not fit the console's encoding
-            stream.reconfigure(errors="backslashreplace")
-    with _sigterm_as_ctrl_c() as terminated:
+    # A command that was given somewhere to write goes on under `| head`. One that only prints stops there.
+    writes_files = any(getattr(args, flag, None) for flag in ("out", "work", "plot"))
+    with standard_streams(writes_files), termination_as_ctrl_c() as terminated, warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"lrnn: {message}", file=sys.stderr)
         status = _run(args)
     return TERMINATED if status == INTERRUPTED and terminated.is_set() else status
 
 
-@contextlib.contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[threading.Event]:
-    """So that whatever a command saves on Ctrl-C, it saves when a scheduler or `kill` stops it."""
-    terminated = threading.Event()
-
-    def interrupt(*_: object) -> None:
-        if not terminated.is_set():  # `timeout` sends two, and the second must not cut the saving short
-            terminated.set()
-            raise KeyboardInterrupt
-
-    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if ours:
-        signal.signal(signal.SIGTERM, interrupt)
-    try:
-        yield terminated
-    finally:
-        if ours:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
 def _run(args: argparse.Namespace) -> int:
     try:
-        return args.action(args)
+        status = args.action(args)
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         print("lrnn: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        discard(sys.stdout)
         return 1
     except (ValueError, OSError, FloatingPointError) as error:
         print(f"lrnn: {error}", file=sys.stderr)

@@ -32,7 +32,8 @@ def report() -> int:
     for device in devices:
         about = hardware(device)
         threads = f", {about['threads']} threads" if device.type == "cpu" else ""
-        print(f"  {device!s:18}{about['name']}{threads}{' (the default)' * (device == devices[0])}")
+        default = " (the default)" if device == devices[0] else ""
+        print(f"  {device!s:18}{about['name']}{threads}{default}")
     if devices[0].type == "cpu":
         why = "no GPU or driver found" if torch.version.cuda else "this build of torch has no CUDA support"
         print(f"  {'cuda':18}{why}")

@@ -93,7 +93,9 @@ def grade(homework: Path, submissions: Path, seconds: int = 60) -> list[dict[str
                         marks["total"] = sum(marks.values())
                 except MissingEntry:
                     pass
-                note = notes[number] or "nbgrader could not run it; mark it by hand" * (marks["total"] == "")
+                note = notes[number]
+                if not note and marks["total"] == "":
+                    note = "nbgrader could not run it; mark it by hand"
                 rows.append({"student": path.stem} | marks | {"note": note})
     return rows
 

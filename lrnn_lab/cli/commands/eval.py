@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from . import sequence_accuracy_line
+from . import refuse_language_model, sequence_accuracy_line
 
 _ROWS = 8
 
@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     for name in ("length", "shortest", "words"):
         if (value := getattr(args, name)) is not None and not 1 <= value <= 16 * LARGEST["test_max_length"]:
             raise ValueError(f"--{name} must be from 1 to {16 * LARGEST['test_max_length']:,}, not {value}")
+    refuse_language_model(args.folder)
     here = [str(Path.cwd())]
     model: Any = find_model(args.model, here) if args.model else None
     task = find_task(args.task, here) if args.task else None

@@ -13,14 +13,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from lrnn_core import storage
     from lrnn_lab.cli.grading import as_csv, grade
 
     if args.out and args.out.exists():
         raise FileExistsError(f"{args.out} exists, and may hold marks that you changed; choose another name")
     if args.out:
-        args.out.parent.mkdir(parents=True, exist_ok=True)
+        storage.check_writable(args.out.parent)
     rows = grade(args.homework, args.submissions, args.seconds)
-    args.out.write_text(as_csv(rows), encoding="utf-8-sig") if args.out else print(as_csv(rows), end="")
-    for row in (unmarked := [row for row in rows if row["note"]]):
+    if args.out:
+        args.out.parent.mkdir(parents=True, exist_ok=True)
+        storage.write_atomically(args.out, as_csv(rows).encode("utf-8-sig"))
+    else:
+        print(as_csv(rows), end="")
+    unmarked = [row for row in rows if row["note"]]
+    for row in unmarked:
         print(f"lrnn: {row['student']} has no marks: {row['note']}", file=sys.stderr)
-    return int(bool(unmarked))
+    return 1 if unmarked else 0

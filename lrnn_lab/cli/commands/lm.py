@@ -2,8 +2,8 @@
 
 import argparse
 import sys
-import warnings
 from pathlib import Path
+from typing import Any
 
 from . import name_and_value
 
@@ -30,21 +30,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.what == "generate":
+        _generate(args)
+    else:
+        _train(args)
+    return 0
+
+
+def _generate(args: argparse.Namespace) -> None:
     from lrnn_lab import lm
 
-    if args.what == "generate":
-        model = lm.load(args.folder, args.device)
-        print(args.prompt + model.generate(args.prompt, args.tokens, args.temperature, args.seed))
-        return 0
-    options = {"eigenvalues": args.eigenvalues} | ({"model": args.model} if args.model else {}) | dict(args.set)
+    model = lm.load(args.folder, args.device)
+    print(args.prompt + model.generate(args.prompt, args.tokens, args.temperature, args.seed))
+
+
+def _train(args: argparse.Namespace) -> None:
+    from lrnn_lab import lm
+
+    options: dict[str, Any] = {"eigenvalues": args.eigenvalues}
+    if args.model:
+        options["model"] = args.model
+    options.update(args.set)
     lm.config.configure(args.preset, **options)  # so that a --set cannot collide with an argument of train
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"lrnn: {message}", file=sys.stderr)
-        model = lm.train(
-            args.source, args.out, preset=args.preset, tokenizer=args.tokenizer, seed=args.seed, device=args.device,
-            progress=sys.stderr.isatty(), checkpoint_seconds=args.checkpoint_seconds, **options,
-        )  # fmt: skip
-    for kind, found in model.record["metrics"].items():
-        curve = ", ".join(f"{n}: {p:.2f}" for n, p in zip(found["context"], found["perplexity"], strict=True))
-        print(f"{args.source / kind}: validation loss {found['loss']:.4f}\n  perplexity by context  {curve}")
-    return 0
+    model = lm.train(
+        args.source,
+        args.out,
+        preset=args.preset,
+        tokenizer=args.tokenizer,
+        seed=args.seed,
+        device=args.device,
+        progress=sys.stderr.isatty(),
+        checkpoint_seconds=args.checkpoint_seconds,
+        **options,
+    )
+    for kind, scores in model.record["metrics"].items():
+        curve = ", ".join(f"{n}: {p:.2f}" for n, p in zip(scores["context"], scores["perplexity"], strict=True))
+        print(f"{args.source / kind}: validation loss {scores['loss']:.4f}\n  perplexity by context  {curve}")

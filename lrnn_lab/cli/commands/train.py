@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import INTERRUPTED, name_and_value, sequence_accuracy_line
+from . import INTERRUPTED, name_and_value, refuse_language_model, sequence_accuracy_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--log-file", type=Path, metavar="FILE", help="write curves to this CSV file while training")
     parser.add_argument("--tensorboard", type=Path, metavar="DIR", help="and to this folder, for TensorBoard")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--overwrite", action="store_true", help="replace a run that is already in DIR")
+    parser.add_argument("--overwrite", action="store_true", help="replace a run in DIR, and an earlier log")
     parser.add_argument("--quiet", action="store_true", help="no progress bar")
 
 
@@ -43,20 +43,35 @@ def run(args: argparse.Namespace) -> int:
     from lrnn_core import storage
     from lrnn_lab.sweeps.imports import find_functions, find_model, find_task
 
-    options = dict(args.set) | ({} if args.steps is None else {"steps": args.steps})
+    options = dict(args.set)
+    if args.steps is not None:
+        options["steps"] = args.steps
     arguments = inspect.signature(lrnn_core.train).parameters.keys() - {"checkpoint_seconds", "overrides"}
     if flags := sorted(options.keys() & arguments):
         raise ValueError(f"{flags[0]} cannot be given with --set; see `lrnn train --help`")
     storage.check_target(args.out, args.overwrite)
-    here, saver = [str(Path.cwd())], _Saver(args.out, args.overwrite)
+    if args.log_file and args.log_file.exists() and not args.overwrite:
+        raise FileExistsError(f"{args.log_file} exists; choose another name, or pass --overwrite")
+    if args.start_from:
+        refuse_language_model(args.start_from)
+    here = [str(Path.cwd())]
+    saver = _Saver(args.out, args.overwrite)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "interrupted after|the test failed")
         run = lrnn_core.train(
-            find_task(args.task, here), find_model(args.model or _default_model(args.start_from), here),
-            eigenvalues=args.eigenvalues, preset=args.preset, seed=args.seed, device=args.device,
-            start_from=args.start_from, progress=not args.quiet, log_file=args.log_file, tensorboard=args.tensorboard,
-            before_test=saver.save, **find_functions(options, here),
-        )  # fmt: skip
+            find_task(args.task, here),
+            find_model(args.model or _default_model(args.start_from), here),
+            eigenvalues=args.eigenvalues,
+            preset=args.preset,
+            seed=args.seed,
+            device=args.device,
+            start_from=args.start_from,
+            progress=not args.quiet,
+            log_file=args.log_file,
+            tensorboard=args.tensorboard,
+            before_test=saver.save,
+            **find_functions(options, here),
+        )
     saver.save(run)
     if saver.error:
         raise OSError(f"{saver.error}. The run was saved in {saver.folder} instead.")
@@ -84,20 +99,23 @@ class _Saver:
     """Saves a run before its test and again after, in a spare folder if its own fails."""
 
     def __init__(self, folder: Path, overwrite: bool) -> None:
-        self.folder, self.overwrite = folder, overwrite
+        self.folder = folder
+        self.overwrite = overwrite
         self.error: OSError | None = None
 
     def save(self, run: Any) -> None:
         try:
             run.save(self.folder, overwrite=self.overwrite)
         except OSError as error:
-            self.error, self.folder = self.error or error, Path(tempfile.mkdtemp(prefix="lrnn-run-"))
+            self.error = self.error or error
+            self.folder = Path(tempfile.mkdtemp(prefix="lrnn-run-"))
             run.save(self.folder)
         self.overwrite = True
 
 
 def _print_summary(record: Mapping[str, Any], folder: Path) -> None:
-    settings, metrics = record["settings"], record["metrics"]
+    settings = record["settings"]
+    metrics = record["metrics"]
     opening = "Interrupted after" if record["status"] == "interrupted" else "Trained"
     print(f"{opening} {record['cost']['steps']} steps; saved in {folder}")
     if "stopped_early" in record:

@@ -165,3 +165,17 @@ def test_compile_then_predict_with_case_and_spaces_significant(tmp_path, capsys)
     assert main(["compile", "--regex", "a", "--out", str(tmp_path / "other")]) == 1
     assert "alphabet" in capsys.readouterr().err
     assert not (tmp_path / "other").exists()
+
+
+def test_compile_says_what_it_understood(tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("state,a,accept,Notes\nq,q,yes,all\np,q,no,\n")
+    assert main(["compile", "--automaton", str(tmp_path / "t.csv"), "--out", str(tmp_path / "run")]) == 0
+    out, errors = capsys.readouterr()
+    assert out.splitlines()[:5] == [
+        "Start: 'q' (the first row, since none is marked)",
+        "Accepting: 'q'",
+        "Letters: 'a'",
+        "Never reached: 'p'",
+        "Left out: the column 'Notes'",
+    ]
+    assert errors.startswith("lrnn: ") and "marks no start" in errors

@@ -12,6 +12,7 @@ from lrnn_core import Run
 from lrnn_core.checkpoints import SHIPPED
 from lrnn_lab.cli import main
 from lrnn_lab.sweeps import read_config, sweep
+from support import ROOT
 
 QUICK = ["--steps", "4", "--set", "test_words=4", "--quiet", "--device", "cpu"]
 PARITY = str(SHIPPED / "parity_mamba_signed")
@@ -126,3 +127,20 @@ def test_a_sweep_reaches_all_of_it(tmp_path, capsys):
     (tmp_path / "own.py").write_text(OWN.replace("0.9", "0.8"))
     folders.add(read_config("grid.toml", "cpu")[0].folder)
     assert len(folders) == 3
+
+
+def test_an_earlier_log_is_replaced_only_when_asked(tmp_path, capsys):
+    command = ["train", "parity", *QUICK, "--log-file", str(tmp_path / "log.csv"), "--out"]
+    assert main([*command, str(tmp_path / "first")]) == 0
+    log = (tmp_path / "log.csv").read_text()
+    assert main([*command, str(tmp_path / "second"), "--seed", "1"]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert (tmp_path / "log.csv").read_text() == log
+    assert main([*command, str(tmp_path / "second"), "--seed", "1", "--overwrite"]) == 0
+    assert (tmp_path / "log.csv").read_text() != log
+
+
+@pytest.mark.parametrize("command", ["predict {} -", "eval {}", "train parity --start-from {} --out run"])
+def test_a_language_model_is_sent_to_its_own_command(command, capsys):
+    assert main([word.format(ROOT / "tests/fixtures/format-1-language") for word in command.split()]) == 1
+    assert "lrnn lm generate" in capsys.readouterr().err
