@@ -93,6 +93,8 @@ MODULES: dict[str, list[str]] = {
     "trials": ["runs.trials"],
     "words": ["cli.words"],
 }
+# Names that changed, within an old package: each old name with today's.
+RENAMED = {"experiments": {"Cell": "Configuration"}}
 
 
 def _is_package(old: str) -> bool:
@@ -120,6 +122,8 @@ class OldPaths:
             return
         for home in homes:
             vars(module).update({name: value for name, value in vars(home).items() if not name.startswith("__")})
+        for old_name, new_name in RENAMED.get(old, {}).items():
+            setattr(module, old_name, getattr(module, new_name))
 
 
 def exercise_today(key: str, exercises: Mapping[str, Collection[str]]) -> str:

@@ -1,1 +1,1 @@
-"""Tables and plots from sweeps."""
+"""Tables and plots from the rows of sweeps, recorded experiments and saved runs."""

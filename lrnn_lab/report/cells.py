@@ -3,15 +3,15 @@
 import dataclasses
 import json
 import statistics
-from collections import ChainMap
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from lrnn_lab.runs.summaries import Row
+from lrnn_lab.runs.rows import Row
 
 TOLERANCE = 0.05
 
 
-def score(row: Row, name: str = "scaled_accuracy", part: str = "metrics") -> float:
+def score(row: Row, name: str = "scaled_accuracy", part: Literal["metrics", "validation_metrics"] = "metrics") -> float:
     """A run that failed counts as guessing."""
     return row[part][name] if row["status"] == "finished" and row.get(part) else 0.0
 
@@ -29,7 +29,14 @@ class Cell:
     """The settings in which these runs differ from the cell's others."""
 
     def __getitem__(self, key: str) -> Any:
-        return self.runs[0][key]
+        """A value of the first run, such as "task" or "settings"."""
+        first: Mapping[str, Any] = self.runs[0]
+        return first[key]
+
+    @property
+    def is_trial(self) -> bool:
+        """A trial has what it `measured`, and no accuracies."""
+        return "trial" in self.runs[0]
 
     @property
     def name(self) -> str:
@@ -48,13 +55,21 @@ class Cell:
 
     def fit(self) -> float | None:
         """The median accuracy at the longest training length, over the runs that recorded it."""
-        found = [row["fit"]["accuracy"] for row in self.runs if row.get("fit")]
-        return statistics.median(found) if found else None
+        accuracies = [row["fit"]["accuracy"] for row in self.runs if row.get("fit")]
+        return statistics.median(accuracies) if accuracies else None
 
     def cost(self, name: str) -> float | None:
         """The median over the runs that finished."""
-        found = [row["cost"][name] for row in self.runs if name in row.get("cost", {})]
-        return statistics.median(found) if found else None
+        costs = [row["cost"][name] for row in self.runs if name in row.get("cost", {})]
+        return statistics.median(costs) if costs else None
+
+    def measured(self) -> dict[str, float]:
+        """The median of each single number that a recorded experiment measured, over the runs that have it."""
+        values: dict[str, list[float]] = {}
+        for row in self.runs:
+            for name, value in _numbers(row.get("measured", {})).items():
+                values.setdefault(name, []).append(value)
+        return {name: statistics.median(numbers) for name, numbers in values.items()}
 
     def agrees_with(self, other: "Cell") -> bool:
         """Whether this median lies within `TOLERANCE` of the range of the other's seeds."""
@@ -62,27 +77,55 @@ class Cell:
         return min(scores) - TOLERANCE <= self.median() <= max(scores) + TOLERANCE
 
 
-def _flat(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key != "layer"} | settings.get("layer", {})
+def _numbers(results: dict[str, Any]) -> dict[str, float]:
+    """Those at the top or, if there are none, those one level down, under names such as "test.rmse"."""
+
+    def among(values: dict[str, Any], prefix: str = "") -> dict[str, float]:
+        return {prefix + name: x for name, x in values.items() if isinstance(x, int | float) and abs(x) < 1e300}
+
+    if numbers := among(results):
+        return numbers
+    for name, table in results.items():
+        if isinstance(table, dict):
+            numbers |= among(table, f"{name}.")
+    return numbers
 
 
 def key(row: Row | Cell) -> tuple[Any, ...]:
-    return tuple(row[name] for name in ("task", "model", "eigenvalues", "label", "preset"))
+    return row["task"], row["model"], row["eigenvalues"], row["label"], row["preset"]
 
 
 def cells(rows: list[Row]) -> list[Cell]:
-    """Settings compete for a cell only if all have validation scores, on the same lengths. Otherwise each keeps one."""
-    groups: dict[tuple[Any, ...], dict[str, dict[int, Row]]] = {}
+    """A cell for each task, model, range, label and preset; or several, if its settings cannot be ranked."""
+    groups: dict[tuple[Any, ...], list[Row]] = {}
     for row in rows:
-        groups.setdefault(key(row), {}).setdefault(json.dumps(row["settings"], sort_keys=True), {})[row["seed"]] = row
-    found = []
-    for group in groups.values():
-        variants = [[runs[seed] for seed in sorted(runs)] for runs in group.values()]
-        flat = [_flat(runs[0]["settings"]) for runs in variants]
-        varied = [name for name in ChainMap(*flat) if any(other.get(name) != flat[0].get(name) for other in flat)]
-        options = [Cell(runs, {name: f.get(name) for name in varied}) for runs, f in zip(variants, flat, strict=True)]
-        scored = all("validation_metrics" in row or row["status"] != "finished" for runs in variants for row in runs)
-        if scored and not {"test_min_length", "test_max_length"} & {*varied}:
-            options = [max(options, key=lambda cell: statistics.median(map(_validation, cell.runs)))]
-        found += options
-    return found
+        groups.setdefault(key(row), []).append(row)
+    return [cell for group in groups.values() for cell in _best_or_all(_variants(group))]
+
+
+def _variants(rows: list[Row]) -> list[Cell]:
+    """A cell for each set of settings. Of two rows with the same settings and seed, the later counts."""
+    by_settings: dict[str, dict[int, Row]] = {}
+    for row in rows:
+        by_settings.setdefault(json.dumps(row["settings"], sort_keys=True), {})[row["seed"]] = row
+    variants = [[by_seed[seed] for seed in sorted(by_seed)] for by_seed in by_settings.values()]
+    settings = [_flat(runs[0]["settings"]) for runs in variants]
+    names = dict.fromkeys(name for each in reversed(settings) for name in each)
+    varied = [name for name in names if any(each.get(name) != settings[0].get(name) for each in settings)]
+    return [
+        Cell(runs, chosen={name: each.get(name) for name in varied})
+        for runs, each in zip(variants, settings, strict=True)
+    ]
+
+
+def _flat(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name != "layer"} | settings.get("layer", {})
+
+
+def _best_or_all(variants: list[Cell]) -> list[Cell]:
+    """Settings compete only if all have validation scores, on the same lengths."""
+    finished = [row for cell in variants for row in cell.runs if row["status"] == "finished"]
+    same_test = not {"test_min_length", "test_max_length"} & variants[0].chosen.keys()
+    if same_test and all("validation_metrics" in row for row in finished):
+        return [max(variants, key=lambda cell: statistics.median(map(_validation, cell.runs)))]
+    return variants

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from lrnn_lab.runs.rows import Row
 from lrnn_lab.teaching.markdown import markdown_table
 
 from .cells import Cell, score
@@ -25,9 +26,16 @@ _LATEX = {
 
 def _seeds(cell: Cell) -> str:
     return ", ".join(
-        f"{row['seed']}: {format(score(row), 'z.3f') if row['status'] == 'finished' else row['status']}"
-        for row in cell.runs
+        f"{row['seed']}: {format(score(row), 'z.3f') if _is_scored(row) else row['status']}" for row in cell.runs
     )
+
+
+def _is_scored(row: Row) -> bool:
+    return row["status"] == "finished" and "trial" not in row
+
+
+def _unless_trial(column: Callable[[Cell], float | None]) -> Callable[[Cell], float | None]:
+    return lambda cell: None if cell.is_trial else column(cell)
 
 
 def _whole(value: float | None) -> int | None:
@@ -42,15 +50,16 @@ COLUMNS: dict[str, Callable[[Cell], Any]] = {
     "preset": lambda cell: cell["preset"],
     "chosen": lambda cell: ", ".join(f"{name}={value}" for name, value in cell.chosen.items()),
     "parameters": lambda cell: _whole(cell.cost("parameters")),
-    "best": Cell.best,
-    "median": Cell.median,
+    "best": _unless_trial(Cell.best),
+    "median": _unless_trial(Cell.median),
     "seeds": _seeds,
     "at training length": Cell.fit,
-    "sequence accuracy": lambda cell: cell.median("sequence_accuracy"),
+    "sequence accuracy": _unless_trial(lambda cell: cell.median("sequence_accuracy")),
     "commonest answer": lambda cell: cell.best_run.get("commonest"),
     "paper best": lambda cell: published(cell["task"], cell["model"], cell["eigenvalues"])[0],
     "paper median": lambda cell: published(cell["task"], cell["model"], cell["eigenvalues"])[1],
     "seconds": lambda cell: _whole(cell.cost("seconds")),
+    "measured": lambda cell: ", ".join(f"{name}={value:z.6g}" for name, value in cell.measured().items()),
 }
 
 

@@ -26,8 +26,10 @@ def trained(task: Task | str, model: Model, seed: int, **options: Any) -> Run:
     """`train` on the CPU, with only a brief test, for an experiment that does its own scoring."""
     longest = options["max_length"]
     test = {"test_words": 16, "test_min_length": longest, "test_max_length": longest}
-    run = lrnn_core.train(task, model, seed=seed, device="cpu", **test, **options)
-    return finished(run)
+    run = lrnn_core.train(task, model, seed=seed, device="cpu", on_interrupt="raise", **test, **options)
+    if "test_error" in run.record:
+        raise RuntimeError(f"the test failed: {run.record['test_error']}")
+    return run
 
 
 def fit(module: nn.Module, loss: Callable[[int], Tensor], settings: Settings) -> None:

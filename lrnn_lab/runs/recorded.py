@@ -5,20 +5,27 @@ copy of the result is `lrnn_lab/records/NAME.json`.
 """
 
 import dataclasses
-import hashlib
+import functools
 import importlib
 import json
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
 
 import lrnn_core
-from lrnn_core import Run, checkpoints, presets, settings, storage
+from lrnn_core import Run, checkpoints, make_task, settings, storage
+from lrnn_core.environment import hardware, versions
+from lrnn_core.families import as_model
 from lrnn_core.names import choose
+from lrnn_core.planning import plan
 
-from .fitting import finished
+from . import once, sources, summaries
+from .rows import COSTS, METRICS
+from .summaries import Summary
 from .trials import Trial, run_trials
 
 RECORDS = Path(__file__).parents[1] / "records"
@@ -37,17 +44,18 @@ EXPERIMENTS = {
     "traces": "lrnn_lab.chapters.code.experiment",
     "transport": "lrnn_lab.chapters.transport.experiment",
 }
+_PRESET = "laptop"
 
 
 @dataclasses.dataclass(frozen=True)
-class Cell:
-    """One configuration, trained once for each seed.
+class Configuration:
+    """What is trained, once for each seed, to fill one of an experiment's `CELLS`.
 
     Attributes:
         options: Passed on to `train`.
         label: Tells apart cells of one task, model and range.
         ship: The first seed's weights become the `pretrained` checkpoint.
-        measure: Further JSON values to record about each trained run.
+        measure: Further JSON values to record about each trained run. They are measured anew each time.
     """
 
     task: str
@@ -61,24 +69,41 @@ class Cell:
 
     def resolved(self) -> dict[str, Any]:
         """The settings that `train` would use today."""
-        span = {"eigenvalues": self.eigenvalues} if self.eigenvalues else {}
-        return settings.as_json(settings.resolve(self.model, presets.recipe("laptop", self.task), self.options | span))
+        options = self.options | ({"eigenvalues": self.eigenvalues} if self.eigenvalues else {})
+        return settings.as_json(plan(make_task(self.task), as_model(self.model), _PRESET, options))
+
+    def folder(self, seed: int) -> str:
+        """With a digest of the settings, and of any function among them, so that a change never finds an old run."""
+        code = [sources.function_digest(x, ours=["lrnn_lab"]) for x in self.options.values() if callable(x)]
+        digest = once.digest(self.resolved(), torch.get_num_threads(), *code)
+        return f"{self.task}_{self.model}_{digest[:10]}_seed{seed}"
+
+    def train(self, seed: int, folder: Path) -> Run:
+        print(f"Training {folder.name}", flush=True)
+        options = {"eigenvalues": self.eigenvalues, "preset": _PRESET, "seed": seed, "device": "cpu"}
+        return once.train_in(folder, self.task, self.model, **options, **self.options)
 
 
 def names() -> list[str]:
     return list(EXPERIMENTS)
 
 
-def _module(name: str) -> Any:
+def _module(name: str) -> ModuleType:
     return importlib.import_module(EXPERIMENTS[choose("experiment", name, names())])
 
 
-def cells(name: str) -> list[Cell]:
+def cells(name: str) -> list[Configuration]:
     return getattr(_module(name), "CELLS", [])
 
 
 def trials(name: str) -> list[Trial]:
     return getattr(_module(name), "TRIALS", [])
+
+
+def read_record(name: str) -> dict[str, Any]:
+    """A shipped record, whole."""
+    name = choose("record", name, sorted(path.stem for path in RECORDS.glob("*.json")))
+    return json.loads((RECORDS / f"{name}.json").read_bytes())
 
 
 def recorded(name: str, **where: Any) -> list[dict[str, Any]]:
@@ -89,74 +114,110 @@ def recorded(name: str, **where: Any) -> list[dict[str, Any]]:
     function's name as `trial`, its arguments, its results and cpu_seconds.
     """
     record = read_record(name)
-    runs = [{"hardware": record["hardware"]} | trial for trial in record.get("trials", [])] or [
-        {"hardware": record["hardware"]}
-        | {key: value for key, value in cell.items() if key != "runs"}
-        | {key: float("nan") if value is None else value for key, value in run.items()}
-        for cell in record["cells"]
-        for run in cell["runs"]
-    ]
-    return [run for run in runs if all(key in run and run[key] == value for key, value in where.items())]
+    runs = record["trials"] if "trials" in record else _runs_of_cells(record["cells"])
+    runs = [{"hardware": record["hardware"]} | run for run in runs]
+    for key, value in where.items():
+        runs = [run for run in runs if key in run and run[key] == value]
+    return runs
 
 
-def read_record(name: str) -> dict[str, Any]:
-    """A shipped record, whole."""
-    name = choose("record", name, sorted(path.stem for path in RECORDS.glob("*.json")))
-    return json.loads((RECORDS / f"{name}.json").read_bytes())
-
-
-def _trained(cell: Cell, seed: int, work: Path) -> Run[Any]:
-    """The folder's name holds a digest of the settings, so changed settings never find an old run."""
-    digest = hashlib.sha256(json.dumps([cell.resolved(), torch.get_num_threads()], sort_keys=True).encode()).hexdigest()
-    folder = work / f"{cell.task}_{cell.model}_{digest[:10]}_seed{seed}"
-    if (folder / storage.RECORD).exists():
-        return lrnn_core.load(folder)
-    run = lrnn_core.train(cell.task, cell.model, eigenvalues=cell.eigenvalues, seed=seed, device="cpu", **cell.options)
-    finished(run).save(folder)
-    return run
-
-
-def _run_cells(name: str, work: Path, ship: bool) -> dict[str, Any]:
-    summary: dict[str, Any] = {"preset": "laptop", "cells": []}
-    for cell in cells(name):
-        rows: list[dict[str, Any]] = []
-        for seed in cell.seeds:
-            try:
-                run = _trained(cell, seed, work)
-            except lrnn_core.Diverged as error:
-                print(error, flush=True)
-                rows.append({"seed": seed} | dict.fromkeys(["accuracy", "scaled_accuracy", "sequence_accuracy"]))
-                continue
-            print(cell.label, run, flush=True)
-            if ship and cell.ship and not rows:
-                run.save(
-                    checkpoints.SHIPPED / checkpoints.shipped_name(cell.task, cell.model, cell.eigenvalues),
-                    overwrite=True,
-                )
-            cost = {key: run.record["cost"][key] for key in ("seconds", "cpu_seconds", "parameters")}
-            rows.append({"seed": seed} | run.metrics | cost | (cell.measure(run) if cell.measure else {}))
-            summary |= {key: run.record[key] for key in ("versions", "hardware")}
-        about = {"task": cell.task, "model": cell.model, "eigenvalues": cell.eigenvalues, "label": cell.label}
-        summary["cells"].append(about | {"settings": cell.resolved(), "runs": rows})
-    return summary
+def _runs_of_cells(cells: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for cell in cells:
+        about = {key: value for key, value in cell.items() if key != "runs"}
+        for run in cell["runs"]:
+            yield about | {key: math.nan if value is None else value for key, value in run.items()}
 
 
 def record(
-    name: str, work: Path, out: Path | None = None, *, ship: bool = False, threads: int = 1, data: Path | None = None
+    name: str,
+    work: Path,
+    out: Path | None = None,
+    *,
+    ship: bool = False,
+    threads: int = 1,
+    data: Path | None = None,
+    overwrite: bool = False,
 ) -> Path:
-    """Run whatever `work` does not hold yet, on the CPU, and write the summary. `data` holds the public data."""
+    """Run whatever `work` does not hold yet, on the CPU, write the summary, and return its path.
+
+    Args:
+        out: The summary's file. By default it goes into `work`, or with `ship` into the package.
+        data: The folder of public data.
+        overwrite: Replace `out` even if it is not this experiment's summary.
+    """
     name = choose("experiment", name, names())
     if threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
+    if out is None and ship:
+        out = RECORDS / f"{name}.json"
+        overwrite = True
+    storage.check_writable(work)
+    _check_summary(out, name, overwrite)  # before the work as well as after it
     torch.set_num_threads(threads)
-    summary = {"command": f"lrnn record {name}" + " --data DIR" * any(trial.wants("data") for trial in trials(name))}
+
+    summary: dict[str, Any] = {"command": summaries.RECORD_COMMAND + name}
+    if any(trial.wants("data") for trial in trials(name)):
+        summary["command"] += " --data DIR"
     if cells(name):
-        summary |= _run_cells(name, work, ship)
+        summary |= _run_cells(cells(name), work, ship)
     else:
         summary |= run_trials(trials(name), work / name, data, RECORDS / name if ship else None)
-    path = out or (RECORDS if ship else work) / f"{name}.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
+
     rounded = json.loads(json.dumps(summary), parse_float=lambda text: float(f"{float(text):.5g}"))
-    text = json.dumps(rounded, separators=(",", ":")).replace('{"seed"', '\n{"seed"').replace('{"trial"', '\n{"trial"')
-    storage.write_atomically(path, (text + "\n").encode())
+    with once.locked(work):
+        _check_summary(out, name, overwrite)
+        path = out or summaries.path_for(work, name, functools.partial(_is_summary_of, name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        summaries.write_json(path, rounded)
     return path
+
+
+def _is_summary_of(name: str, summary: Summary) -> bool:
+    return (summary.command, summary.name) == ("record", name)
+
+
+def _check_summary(out: Path | None, name: str, overwrite: bool) -> None:
+    """Raise if the summary could not be written to `out`, or would replace something else."""
+    if out is None:
+        return
+    if out.is_dir():
+        raise IsADirectoryError(f"{out} is a folder; --out names the summary's file, and --work the folder")
+    if not out.exists():
+        storage.check_writable(out.parent)
+    if overwrite or not out.is_file():
+        return
+    if not summaries.is_summary(out) or not _is_summary_of(name, summaries.open_summary(out)):
+        raise FileExistsError(f"{out} is not a summary of {name}; choose another name, or pass --overwrite")
+
+
+def _run_cells(cells: list[Configuration], work: Path, ship: bool) -> dict[str, Any]:
+    folders = [{seed: work / cell.folder(seed) for seed in cell.seeds} for cell in cells]
+    jobs = {
+        folder: functools.partial(cell.train, seed)
+        for cell, own in zip(cells, folders, strict=True)
+        for seed, folder in own.items()
+    }
+    outcomes = dict(once.run_each(jobs))
+
+    summary: dict[str, Any] = {"preset": _PRESET, "cells": []}
+    summary |= {"versions": versions(), "hardware": hardware(torch.device("cpu"))}
+    for cell, own in zip(cells, folders, strict=True):
+        runs: list[dict[str, Any]] = []
+        for seed, folder in own.items():
+            if outcomes[folder].status == "diverged":
+                print(outcomes[folder].result["error"], flush=True)
+                runs.append({"seed": seed} | dict.fromkeys(METRICS))
+                continue
+            run: Run[Any] = lrnn_core.load(folder, block=cell.options.get("block"))
+            print(cell.label, run, flush=True)
+            if ship and cell.ship and not runs:
+                shipped = checkpoints.SHIPPED / checkpoints.shipped_name(cell.task, cell.model, cell.eigenvalues)
+                run.save(shipped, overwrite=True)
+            stored = outcomes[folder].result
+            cost = {key: stored["cost"][key] for key in COSTS}
+            measured = cell.measure(run) if cell.measure else {}
+            runs.append({"seed": seed} | run.metrics | cost | measured)
+            summary |= {key: stored[key] for key in ("versions", "hardware")}  # those that trained, not today's
+        about = {"task": cell.task, "model": cell.model, "eigenvalues": cell.eigenvalues, "label": cell.label}
+        summary["cells"].append(about | {"settings": cell.resolved(), "runs": runs})
+    return summary

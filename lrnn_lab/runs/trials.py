@@ -1,24 +1,24 @@
 """Recorded experiments that are more than one call of `train`: a trial is any function with JSON in and out."""
 
 import dataclasses
-import hashlib
+import functools
 import inspect
 import itertools
 import json
 import shutil
+import tempfile
 import time
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
 import torch
 
-from lrnn_core import storage
 from lrnn_core.environment import hardware, versions
 
-_RESULT = "result.json"
+from . import once, sources
+
+_KEEP = "keep"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,9 +35,10 @@ class Trial:
 
     @property
     def folder(self) -> str:
-        """With a digest of the arguments, so that changed ones never find an old result."""
-        decisive = json.dumps([self.about, torch.get_num_threads(), metadata.version("lrnn")], sort_keys=True)
-        return f"{self.function.__name__}_{hashlib.sha256(decisive.encode()).hexdigest()[:12]}"
+        """With a digest of the arguments and of all the code that the function can reach, the presets included."""
+        code = sources.function_digest(self.function, ours=("lrnn_core", "lrnn_lab"))
+        digest = once.digest(self.about, torch.get_num_threads(), code)
+        return f"{self.function.__name__}_{digest[:12]}"
 
     def wants(self, name: str) -> bool:
         return name in inspect.signature(self.function).parameters
@@ -49,32 +50,66 @@ def grid(function: Callable[..., dict[str, Any]], **axes: Any) -> list[Trial]:
     return [Trial(function, dict(zip(axes, point, strict=True))) for point in itertools.product(*lists)]
 
 
-def _run(trial: Trial, folder: Path, data: Path | None) -> None:
-    shutil.rmtree(folder / "keep", ignore_errors=True)
-    given = {name: x for name, x in {"data": data, "keep": folder / "keep"}.items() if trial.wants(name)}
-    started = time.process_time()
-    result = trial.function(**trial.arguments, **given) | {"cpu_seconds": round(time.process_time() - started, 1)}
-    storage.write_atomically(folder / _RESULT, json.dumps(result).encode())
-    shown = {key: x for key, x in (trial.about | result).items() if not isinstance(x, list | dict)}
-    print(" ".join(f"{key}={x:.4g}" if isinstance(x, float) else f"{key}={x}" for key, x in shown.items()), flush=True)
-
-
 def run_trials(trials: list[Trial], work: Path, data: Path | None, ship_to: Path | None = None) -> dict[str, Any]:
-    """Run what `work` does not hold yet. Several processes on one folder share the trials between them."""
-    if any(trial.wants("data") for trial in trials) and not (data and data.is_dir()):
-        raise ValueError("this experiment reads public data: run scripts/fetch-data.sh DIR, then give --data DIR")
-    for timeout in (0, -1):  # first whatever nobody else has begun, then wait for the rest
-        for trial in trials:
-            (folder := work / trial.folder).mkdir(parents=True, exist_ok=True)
-            try:
-                with filelock.FileLock(folder / ".lock", timeout=timeout):
-                    if not (folder / _RESULT).exists():
-                        _run(trial, folder, data)
-            except filelock.Timeout:
-                continue
+    """Run what `work` does not hold yet. Several processes on one folder share the trials between them.
+
+    A trial that diverged has no results, and its error as `diverged`.
+    """
+    folders = _folders(trials, work, data)
+    jobs = {folder: functools.partial(_call, trial, data) for folder, trial in zip(folders, trials, strict=True)}
+    outcomes = dict(once.run_each(jobs))
+
+    rows = []
+    arguments: dict[str, list[str]] = {}
+    for folder, trial in zip(folders, trials, strict=True):
+        outcome = outcomes[folder]
+        if outcome.status == "diverged":
+            rows.append(trial.about | {"diverged": outcome.result["error"]})
+            print(_in_one_line(rows[-1]), flush=True)
+        else:
+            rows.append(trial.about | dict(outcome.result))
+        names = arguments.setdefault(trial.function.__name__, [])
+        names += [name for name in trial.arguments if name not in names]
     if ship_to:
-        shutil.rmtree(ship_to, ignore_errors=True)
-        for kept in filter(Path.is_dir, (work / trial.folder / "keep" for trial in trials)):
-            shutil.copytree(kept, ship_to, dirs_exist_ok=True)
-    rows = [trial.about | json.loads((work / trial.folder / _RESULT).read_bytes()) for trial in trials]
-    return {"versions": versions(), "hardware": hardware(torch.device("cpu")), "trials": rows}
+        _replace_files(ship_to, [folder / _KEEP for folder in folders if outcomes[folder].status == "finished"])
+    return {"versions": versions(), "hardware": hardware(torch.device("cpu")), "arguments": arguments, "trials": rows}
+
+
+def _folders(trials: list[Trial], work: Path, data: Path | None) -> list[Path]:
+    """The name of a trial that reads data also has a digest of that."""
+    if not any(trial.wants("data") for trial in trials):
+        return [work / trial.folder for trial in trials]
+    if not (data and data.is_dir()):
+        raise ValueError("this experiment reads public data: run scripts/fetch-data.sh DIR, then give --data DIR")
+    if work.resolve().is_relative_to(data.resolve()):
+        raise ValueError(f"the results in {work} would count as data; choose a --work folder outside {data}")
+    digest = sources.data_digest(data)[:8]
+    return [work / (f"{trial.folder}_{digest}" if trial.wants("data") else trial.folder) for trial in trials]
+
+
+def _call(trial: Trial, data: Path | None, folder: Path) -> dict[str, Any]:
+    shutil.rmtree(folder / _KEEP, ignore_errors=True)  # left by an attempt that was stopped
+    places = {name: path for name, path in {"data": data, _KEEP: folder / _KEEP}.items() if trial.wants(name)}
+    started = time.process_time()
+    result = trial.function(**trial.arguments, **places)
+    result = result | {"cpu_seconds": round(time.process_time() - started, 1)}
+    print(_in_one_line(trial.about | result), flush=True)
+    return result
+
+
+def _in_one_line(values: dict[str, Any]) -> str:
+    scalars = {name: value for name, value in values.items() if not isinstance(value, list | dict)}
+    return " ".join(f"{name}={x:.4g}" if isinstance(x, float) else f"{name}={x}" for name, x in scalars.items())
+
+
+def _replace_files(target: Path, kept: list[Path]) -> None:
+    """Make `target` hold just the files of these folders. It changes only once all of them have been copied."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as staging:
+        new = Path(staging, "new")
+        for folder in filter(Path.is_dir, kept):
+            shutil.copytree(folder, new, dirs_exist_ok=True)
+        if target.exists():
+            target.rename(Path(staging, "old"))
+        if new.exists():
+            new.rename(target)

@@ -1,8 +1,6 @@
 """Models, tasks and functions by name. A `module:name` that the user has typed is imported, from `paths` first."""
 
-import hashlib
 import importlib
-import inspect
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,9 +11,10 @@ from lrnn_core.families import Family, as_model
 from lrnn_core.tasks import TABLE_SUFFIXES, Task
 
 
-def _imported(name: str, paths: list[str]) -> Any:
+def imported(name: str, paths: list[str]) -> Any:
     module, _, attribute = (part.strip() for part in name.partition(":"))
-    sys.path[:0] = [path for path in paths if path not in sys.path]
+    if not module.startswith("lrnn_lab."):  # reading the book's sweeps leaves the search path alone
+        sys.path[:0] = [path for path in paths if path not in sys.path]
     importlib.invalidate_caches()
     try:
         return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
@@ -32,9 +31,14 @@ def find_model(name: str, paths: list[str]) -> settings.Model:
 
 
 def _imported_layer(name: str, paths: list[str]) -> Family:
-    if not callable(layer := _imported(name, paths)):
+    if not callable(layer := imported(name, paths)):
         raise ValueError(f"{name} must be a class or function that takes the width and gives a layer")
     return layer
+
+
+def beside(name: str, paths: list[str]) -> str:
+    """The file or folder of this name in the first of the paths that has one."""
+    return next((str(Path(path, name)) for path in paths if Path(path, name).exists()), name)
 
 
 def is_table(name: str) -> bool:
@@ -43,8 +47,8 @@ def is_table(name: str) -> bool:
 
 def find_task(name: str, paths: list[str]) -> Task:
     if is_table(name):
-        return make_task(str(next((Path(p, name) for p in paths if Path(p, name).exists()), name)))
-    task = _imported(name, paths) if ":" in name else make_task(name)
+        return make_task(beside(name, paths))
+    task = imported(name, paths) if ":" in name else make_task(name)
     task = task() if callable(task) else task
     task = make_task(task) if isinstance(task, Automaton) else task
     if not isinstance(task, Task):
@@ -59,16 +63,8 @@ def named_functions(options: dict[str, Any]) -> dict[str, str]:
 
 def find_functions(options: dict[str, Any], paths: list[str]) -> dict[str, Any]:
     """The options, with each of those imported."""
-    found = {key: _imported(name, paths) for key, name in named_functions(options).items()}
+    found = {key: imported(name, paths) for key, name in named_functions(options).items()}
     for key, function in found.items():
         if not callable(function):
             raise ValueError(f"{key} must name a class or function, and {options[key]} is neither")
     return options | found
-
-
-def source_digest(name: str, paths: list[str]) -> str:
-    """Of the named module, and of the one that defines the name if that is another."""
-    found = _imported(name, paths)
-    modules = [sys.modules[name.partition(":")[0].strip().removesuffix(".py")], inspect.getmodule(found)]
-    files = sorted({str(file) for module in modules if (file := getattr(module, "__file__", None))})
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()

@@ -1,9 +1,10 @@
-"""Run a sweep's jobs, here or on a Dask cluster, and keep its summary up to date."""
+"""Run a sweep's jobs, here or on a Dask cluster."""
 
 import concurrent.futures
 import contextlib
 import functools
 import os
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,12 +17,14 @@ from lrnn_core.environment import pick_device
 from lrnn_core.logs import summary_writer
 from lrnn_core.names import choose
 from lrnn_core.settings import setting_defaults
-from lrnn_lab.runs import summaries as records
+from lrnn_lab.runs.rows import Row
 
 from . import worker
-from .config import Job, locate, read_config
+from .config import CONFIGS, Job, locate, read_config, shipped_configs
+from .ledger import Ledger
 
-Finished = Iterator[tuple[Job, str]]
+Submit = Callable[..., Any]
+"""Takes a job and further arguments of `worker.launch`, and gives a future of what that returns."""
 
 
 def sweep(
@@ -35,8 +38,10 @@ def sweep(
     only: dict[str, Any] | None = None,
     checkpoint_seconds: float = 30.0,
     tensorboard: bool = False,
+    ship: bool = False,
+    collect: bool = False,
     progress: bool = True,
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """Train what `out` does not hold yet, write the summary `out/NAME.json`, and return a row for each chosen run.
 
     Args:
@@ -45,55 +50,53 @@ def sweep(
         scheduler: The address of a Dask scheduler, whose workers must see `out` at the same path.
         only: Keep only the runs with these values, as in `{"model": "mamba", "seed": 0}`.
         tensorboard: Beside each run's `log.csv`, write the same curves for TensorBoard.
+        ship: For one of the book's sweeps: skip the runs that its shipped record holds, and add the others to that
+            record as they finish.
+        collect: Train nothing, and only gather the runs that have finished.
     """
     if threads < 1 or (workers is not None and workers < 1):
         raise ValueError("workers and threads must be at least 1")
     if tensorboard:
         summary_writer()  # says now if it is missing
-    device = device.strip().lower() if scheduler else str(pick_device(device))
-    jobs, folder, name = read_config(config, device, threads), Path(out).absolute(), locate(config).stem
+    file = locate(config)
+    if ship and file.resolve().parent != CONFIGS.resolve():
+        raise ValueError(f"only the book's own sweeps can be shipped: {', '.join(shipped_configs())}")
+    device = device.strip().lower()
+    trained_elsewhere = scheduler or (collect and device != "auto")
+    if not trained_elsewhere:
+        device = str(pick_device(device))
+    jobs = read_config(file, device, threads)
     chosen = _filtered(jobs, only or {})
+    folder = Path(out).absolute()
     storage.check_target(folder, overwrite=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    summary = folder / (f"{name}.json" if name != "run" else "run-sweep.json")
-    if summary.exists():
-        records.read(summary)  # refuse to replace anything but a summary
-    outcomes = {job.folder: found for job in jobs if (found := worker.outcome(folder / job.folder))}
-    to_do = list({job.folder: job for job in chosen if job.folder not in outcomes}.values())
 
-    def rows(among: list[Job]) -> list[dict[str, Any]]:
-        return [_row(job, outcomes[job.folder]) for job in among if job.folder in outcomes]
+    ledger = Ledger(file, jobs, folder, shipping=ship)
+    distinct = list({job.folder: job for job in chosen}.values())  # one run may stand under two labels
+    to_do = [job for job in distinct if not ledger.is_done(job)]
+    if collect or not to_do:
+        return ledger.rows(chosen)
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = workers or (max(1, cores // threads) if device == "cpu" else 1)
-    total = len({job.folder for job in chosen})
     launch = functools.partial(
         worker.launch, out=str(folder), checkpoint_seconds=checkpoint_seconds, tensorboard=tensorboard
     )
-    finished = _on_dask(to_do, launch, scheduler) if scheduler else _locally(to_do, launch, workers)
-    with (
-        contextlib.closing(finished),  # type: ignore[type-var]
-        tqdm(total=total, initial=total - len(to_do), unit="run", disable=not progress, leave=False) as bar,
-    ):
-        for job, error in finished:
-            missing: Any = {
-                "status": "failed",
-                "error": error or f"no run appeared in {folder}; can the workers see it?",
-            }
-            found = outcomes[job.folder] = worker.outcome(folder / job.folder) or missing
-            records.write(summary, name, rows(jobs))
-            if progress:
-                result = found.get("error") or f"validation {found['validation_metrics']['scaled_accuracy']:z.3f}"
-                bar.write(f"{job}: {found['status']}, {result}")
-            bar.update()
-    outcomes |= {job.folder: found for job in jobs if (found := worker.outcome(folder / job.folder))}
-    records.write(summary, name, rows(jobs))
-    return rows(chosen)
+    pool = _on_dask(launch, scheduler) if scheduler else _locally(launch, workers or _default_workers(device, threads))
+    bar = tqdm(total=len(distinct), initial=len(distinct) - len(to_do), unit="run", disable=not progress, leave=False)
+    try:
+        with bar, pool as submit:
+            for job, error in _as_they_end(to_do, submit, meanwhile=ledger.write_if_due):
+                row = ledger.enter(job, error)
+                if progress:
+                    bar.write(f"{job}: {_in_brief(row)}")
+                bar.update()
+    finally:
+        ledger.write()
+    return ledger.rows(chosen)
 
 
-def _row(job: Job, record: dict[str, Any]) -> dict[str, Any]:
-    about = {key: getattr(job, key) for key in ("task", "model", "seed", "preset", "label", "settings", "folder")}
-    return records.row(record | about)
+def _in_brief(row: Row) -> str:
+    if "validation_metrics" in row:
+        return f"{row['status']}, validation {row['validation_metrics']['scaled_accuracy']:z.3f}"
+    return f"{row['status']}, {row.get('error')}"
 
 
 def _filtered(jobs: list[Job], only: dict[str, Any]) -> list[Job]:
@@ -108,24 +111,67 @@ def _filtered(jobs: list[Job], only: dict[str, Any]) -> list[Job]:
     for typed, wanted in only.items():
         key = choose("name for --only", typed, dict.fromkeys(key for job in jobs for key in values(job)))
         present = [values(job).get(key) for job in jobs]
-        if not (jobs := [job for job, value in zip(jobs, present, strict=True) if text(value) == text(wanted)]):
+        jobs = [job for job, value in zip(jobs, present, strict=True) if text(value) == text(wanted)]
+        if not jobs:
             raise ValueError(f"no run has {key}={wanted}; choose from {', '.join(dict.fromkeys(map(str, present)))}")
     return jobs
 
 
-def _locally(jobs: list[Job], launch: Callable[..., str], workers: int) -> Finished:
-    stop, pool = threading.Event(), concurrent.futures.ThreadPoolExecutor(workers)
+def _as_they_end(jobs: list[Job], submit: Submit, meanwhile: Callable[[], None]) -> Iterator[tuple[Job, str]]:
+    """Each job with what went wrong, if anything did. `meanwhile` is called after each, and every second.
+
+    A job that another sweep is at work on goes to the back of the queue, so that the two share the work.
+    """
+    ended: queue.SimpleQueue[Job] = queue.SimpleQueue()
+    futures = {}
+
+    def start(job: Job, wait: bool) -> None:
+        futures[job.folder] = submit(job, wait=wait)
+        futures[job.folder].add_done_callback(lambda _: ended.put(job))
+
+    for job in jobs:
+        start(job, wait=False)
+    while futures:
+        meanwhile()
+        try:
+            job = ended.get(timeout=1)
+        except queue.Empty:
+            continue
+        error = _error(futures.pop(job.folder))
+        if error == worker.BUSY:
+            start(job, wait=True)
+        else:
+            yield job, error
+
+
+def _error(future: Any) -> str:
     try:
-        futures = {pool.submit(launch, job, stop=stop): job for job in jobs}
-        for future in concurrent.futures.as_completed(futures):
-            yield futures[future], _error(future)
+        return future.result()
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def _default_workers(device: str, threads: int) -> int:
+    if device != "cpu":
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores // threads)
+
+
+@contextlib.contextmanager
+def _locally(launch: Callable[..., str], workers: int) -> Iterator[Submit]:
+    stop = threading.Event()
+    pool = concurrent.futures.ThreadPoolExecutor(workers)
+    try:
+        yield functools.partial(pool.submit, launch, stop=stop)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         stop.set()
         pool.shutdown()
 
 
-def _on_dask(jobs: list[Job], launch: Callable[..., str], address: str) -> Finished:
+@contextlib.contextmanager
+def _on_dask(launch: Callable[..., str], address: str) -> Iterator[Submit]:
     """If a worker dies, Dask gives its job to another, which goes on from the checkpoint."""
     try:
         import distributed
@@ -136,13 +182,4 @@ def _on_dask(jobs: list[Job], launch: Callable[..., str], address: str) -> Finis
     except OSError as error:
         raise OSError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from error
     with client:
-        futures = {client.submit(launch, job, pure=False): job for job in jobs}
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield futures[future], _error(future)
-
-
-def _error(future: Any) -> str:
-    try:
-        return future.result()
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        yield functools.partial(client.submit, launch, pure=False)

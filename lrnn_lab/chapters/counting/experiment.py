@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from lrnn_core import Run
-from lrnn_lab.runs.recorded import Cell
+from lrnn_lab.runs.recorded import Configuration
 
 LONGEST = 2048
 RECIPES: dict[str, dict[str, Any]] = {
@@ -32,10 +32,10 @@ def _by_length(run: Run) -> dict[str, Any]:
 
 def _cell(
     recipe: str, model: str, eigenvalues: str | None, *, seeds: int = 3, layers: int = 1, ship: bool = False
-) -> Cell:
+) -> Configuration:
     label = recipe if layers == 1 else f"{recipe}, {layers} layers"
     options = RECIPES[recipe] | {"layers": layers}
-    return Cell("Z3", model, eigenvalues, range(seeds), options, label=label, ship=ship, measure=_by_length)
+    return Configuration("Z3", model, eigenvalues, range(seeds), options, label=label, ship=ship, measure=_by_length)
 
 
 CELLS = [

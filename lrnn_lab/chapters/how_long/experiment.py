@@ -7,7 +7,7 @@ from lrnn_core import Run
 from lrnn_lab.analysis.extraction import extract
 from lrnn_lab.analysis.lifetimes import lifetimes
 from lrnn_lab.analysis.repair import FIXES, repair
-from lrnn_lab.runs.recorded import Cell
+from lrnn_lab.runs.recorded import Configuration
 
 WORDS = 20
 ABLATED_SEEDS = 3
@@ -31,11 +31,13 @@ def _measure(run: Run, *, length: int, ablate: bool) -> dict[str, Any]:
 
 
 CELLS = [
-    Cell("S5-swaps", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=100_000, ablate=True)),
-    Cell(
+    Configuration(
+        "S5-swaps", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=100_000, ablate=True)
+    ),
+    Configuration(
         "parity", "diagonal", "[-1,1]", range(10), measure=functools.partial(_measure, length=1_000_000, ablate=False)
     ),
-    Cell(
+    Configuration(
         "parity", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=1_000_000, ablate=False)
     ),
 ]

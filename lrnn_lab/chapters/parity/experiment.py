@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lrnn_core import Run
-from lrnn_lab.runs.recorded import Cell
+from lrnn_lab.runs.recorded import Configuration
 
 LONGEST = 4096
 
@@ -18,7 +18,7 @@ def _by_length(run: Run) -> dict[str, Any]:
 
 
 CELLS = [
-    Cell("parity", model, eigenvalues, range(10), ship=True, measure=_by_length)
+    Configuration("parity", model, eigenvalues, range(10), ship=True, measure=_by_length)
     for model in ("diagonal", "mamba", "deltanet")
     for eigenvalues in ("[0,1]", "[-1,1]")
 ]

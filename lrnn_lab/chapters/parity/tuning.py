@@ -3,7 +3,7 @@
 from typing import Any
 
 from lrnn_core import Run
-from lrnn_lab.runs.recorded import Cell
+from lrnn_lab.runs.recorded import Configuration
 
 
 def _validation(run: Run) -> dict[str, Any]:
@@ -11,7 +11,7 @@ def _validation(run: Run) -> dict[str, Any]:
 
 
 CELLS = [
-    Cell(
+    Configuration(
         "parity",
         model,
         eigenvalues,

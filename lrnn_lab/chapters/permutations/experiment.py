@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from lrnn_core import Run, analysis, make_task
-from lrnn_lab.runs.recorded import Cell
+from lrnn_lab.runs.recorded import Configuration
 
 LENGTHS = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 500, 768, 1024, 1536, 2048, 3072, 4096]
 _S4 = {
@@ -48,10 +48,10 @@ def _with_turns(run: Run) -> dict[str, Any]:
 
 
 CELLS = [
-    Cell("S5-swaps", "deltanet", "[-1,1]", range(10), ship=True, measure=_with_keys),
-    Cell("S5-swaps", "deltanet", "[0,1]", range(10), ship=True, measure=_with_keys),
-    Cell("S5-swaps", "diagonal", "[-1,1]", range(3), measure=_by_length),
-    Cell("S3", "deltaproduct", "[-1,1]", range(5), ship=True, measure=_by_length),
-    Cell("S3", "deltanet", "[-1,1]", range(3), measure=_by_length),
-    Cell("S4", "deltaproduct", "[-1,1]", range(3), _S4, measure=_with_turns),
+    Configuration("S5-swaps", "deltanet", "[-1,1]", range(10), ship=True, measure=_with_keys),
+    Configuration("S5-swaps", "deltanet", "[0,1]", range(10), ship=True, measure=_with_keys),
+    Configuration("S5-swaps", "diagonal", "[-1,1]", range(3), measure=_by_length),
+    Configuration("S3", "deltaproduct", "[-1,1]", range(5), ship=True, measure=_by_length),
+    Configuration("S3", "deltanet", "[-1,1]", range(3), measure=_by_length),
+    Configuration("S4", "deltaproduct", "[-1,1]", range(3), _S4, measure=_with_turns),
 ]

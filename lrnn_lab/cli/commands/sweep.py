@@ -19,23 +19,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--checkpoint-seconds", type=float, default=30, metavar="S", help="default: 30")
     parser.add_argument("--tensorboard", action="store_true", help="also write each run's curves for TensorBoard")
-    parser.add_argument("--ship", action="store_true", help="replace the package's own record and checkpoints")
+    parser.add_argument(
+        "--ship", action="store_true", help="skip the runs in the package's own record, and add the others to it"
+    )
+    parser.add_argument("--collect", action="store_true", help="train nothing; only gather the runs that have finished")
     parser.add_argument("--quiet", action="store_true", help="no progress")
 
 
 def run(args: argparse.Namespace) -> int:
     from lrnn_lab.sweeps import sweep
-    from lrnn_lab.sweeps.ship import ship
 
-    rows = sweep(
-        args.config, args.out, workers=args.workers, threads=args.threads, device=args.device, only=dict(args.only),
-        scheduler=args.scheduler, checkpoint_seconds=args.checkpoint_seconds, tensorboard=args.tensorboard,
-        progress=not args.quiet,
-    )  # fmt: skip
-    if args.ship:
-        ship(args.config, args.out)
+    try:
+        rows = sweep(
+            args.config,
+            args.out,
+            workers=args.workers,
+            threads=args.threads,
+            device=args.device,
+            scheduler=args.scheduler,
+            only=dict(args.only),
+            checkpoint_seconds=args.checkpoint_seconds,
+            tensorboard=args.tensorboard,
+            ship=args.ship,
+            collect=args.collect,
+            progress=not args.quiet,
+        )
+    except KeyboardInterrupt:
+        if args.ship:  # the record holds the runs that finished, so their checkpoints belong with it
+            _ship_checkpoints(args.config, args.out)
+        raise
     failed = [row for row in rows if row["status"] != "finished"]
-    print(f"{len(rows) - len(failed)} of {len(rows)} runs finished. For the table, run: lrnn report {args.out}")
+    finished = len(rows) - len(failed)
+    count = f"Finished runs so far: {finished}" if args.collect else f"{finished} of {len(rows)} runs finished"
+    print(f"{count}. For the table, run: lrnn report {args.out}")
     for row in failed:
         print(f"lrnn: {args.out / row['folder']} {row['status']}: {row['error']}", file=sys.stderr)
-    return int(bool(failed))
+    if args.ship:
+        _ship_checkpoints(args.config, args.out)
+    return 1 if failed else 0
+
+
+def _ship_checkpoints(config: str, out: Path) -> None:
+    from lrnn_lab.report.book import book_summaries, ship_checkpoints
+    from lrnn_lab.sweeps.config import locate
+
+    name = locate(config).stem
+    for folder in ship_checkpoints(name, out):
+        print(f"Wrote {folder}")
+    (record,) = book_summaries(name)
+    print(f"The book's record of {name} holds {len(record.rows)} runs; pending: {record.pending}")

@@ -1,5 +1,8 @@
 import csv
+import errno
 import io
+import os
+import statistics
 
 import pytest
 from markdown_it import MarkdownIt
@@ -8,8 +11,8 @@ import lrnn_core
 from lrnn_lab.cli import main
 from lrnn_lab.report import book, tables
 from lrnn_lab.report.cells import cells
+from lrnn_lab.runs import recorded
 from lrnn_lab.runs import summaries as records
-from lrnn_lab.sweeps import read_config, shipped_configs
 from support import ROOT, TINY
 
 
@@ -77,13 +80,59 @@ def test_bad_summaries(text, message, tmp_path):
         records.read(tmp_path / "s.json")
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_configs() if (book.FOLDER / f"{name}.json").exists()])
-def test_the_books_records_were_made_with_todays_settings(name):
-    jobs = [(job.task, job.model, job.label, job.seed, job.settings) for job in read_config(name)]
-    for row in records.read(book.FOLDER / f"{name}.json"):
-        assert tuple(row[key] for key in ("task", "model", "label", "seed", "settings")) in jobs
-    seeds = {job.seed for job in read_config(name)}
-    assert all({row["seed"] for row in cell.runs} == seeds for cell in book.book_cells(name))
+@pytest.mark.parametrize("name", recorded.names())
+def test_every_recorded_experiment_is_read_into_rows(name):
+    rows = records.read(recorded.RECORDS / f"{name}.json")
+    runs = recorded.recorded(name)
+    assert [row["seed"] for row in rows] == [run.get("seed", 0) for run in runs]
+    assert sum(len(cell.runs) for cell in cells(rows)) == len(runs)  # no row hides another
+    for trial, row in zip(recorded.trials(name), rows, strict=False):
+        assert row["settings"] == {key: x for key, x in trial.about.items() if key not in ("trial", "seed")}
+
+
+def table_of(capsys, *arguments):
+    assert main(["report", *map(str, arguments), "--format", "csv"]) == 0
+    return list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+
+
+def test_one_table_holds_a_sweep_an_experiments_cells_and_trials(capsys):
+    paths = [book.FOLDER / "s5.json", recorded.RECORDS / "parity.json", recorded.RECORDS / "beliefs.json"]
+    table = {(row["model"], row["range"]): row for row in table_of(capsys, *paths)}
+    assert len(table) == 2 + 6 + 3
+    scores = [run["scaled_accuracy"] for run in recorded.recorded("parity", model="mamba", eigenvalues="[0,1]")]
+    assert float(table["mamba", "[0,1]"]["median"]) == pytest.approx(statistics.median(scores), abs=5e-4)
+    score = statistics.median(run["score"] for run in recorded.recorded("beliefs", model="LSTM"))
+    assert f"score={score}" in table["LSTM", ""]["measured"]
+    assert table["LSTM", ""]["median"] == ""  # a divergence is no accuracy
+
+
+def test_a_report_says_how_many_runs_are_pending(tmp_path, capsys):
+    records.write(tmp_path / "grid.json", "grid", [run(0, 0.1, 1.0, 1.0)], pending=2)
+    assert main(["report", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.endswith("Pending in sweep grid: 2 of 3 runs.\n")
+    assert len(table_of(capsys, tmp_path)) == 1  # there it goes to standard error
+    records.write(tmp_path / "grid.json", "grid", [], pending=3)
+    assert main(["report", str(tmp_path)]) == 1
+    assert "3 of 3 runs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--out", "paper.tex"), ("--plot", "figure.png")])
+def test_a_report_replaces_a_file_only_when_asked_and_only_whole(flag, name, tmp_path, monkeypatch, capsys):
+    (tmp_path / name).write_text("mine")
+    command = ["report", str(book.FOLDER / "s5.json"), flag, str(tmp_path / name)]
+    assert main(command) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", full_disk)
+        assert main([*command, "--overwrite"]) == 1
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert main([*command, "--overwrite"]) == 0
+    assert (tmp_path / name).read_bytes().startswith((b"\\begin{tabular}", b"\x89PNG"))
+    assert main(command) == 0  # the same report again loses nothing
 
 
 @pytest.mark.slow

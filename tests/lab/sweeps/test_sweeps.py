@@ -5,14 +5,16 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
 
 import lrnn_core
 from lrnn_lab.cli import main
+from lrnn_lab.runs import once
 from lrnn_lab.runs import summaries as records
-from lrnn_lab.sweeps import read_config, shipped_configs, sweep
+from lrnn_lab.sweeps import read_config, shipped_configs, sweep, worker
 from lrnn_lab.sweeps.imports import find_task
 from support import TINY, environment
 
@@ -41,6 +43,14 @@ class Plain(nn.Linear):
                 time.sleep(0.02)
         return nn.functional.dropout(super().forward(x).cumsum(1), 0.2, self.training)
 
+class Bare(nn.Module):
+    """A block with no norm and no MLP."""
+    def __init__(self, layer, width, mlp_ratio):
+        super().__init__()
+        self.layer = layer
+    def forward(self, x):
+        return x + self.layer(x)
+
 class Crashing(nn.Linear):
     def __init__(self, width):
         super().__init__(width, width)
@@ -62,6 +72,20 @@ def config(tmp_path):
     yield write
     sys.path[:] = path
     sys.modules.pop("mine", None)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Saves starting Python for each job."""
+
+    def launch(job, out, **_):
+        once.run_once(
+            Path(out, job.folder), lambda at: worker._train(job, at, checkpoint_seconds=30, tensorboard=False)
+        )
+        return ""
+
+    monkeypatch.setattr(worker, "launch", launch)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
 
 
 def until(condition):
@@ -136,6 +160,35 @@ def test_whatever_decides_a_result_is_in_its_folders_name(config):
     with (config("").parent / "mine.py").open("a") as source:
         source.write("# edited")
     assert len({*names, folder()}) == 6
+
+
+def test_a_list_of_layers_may_be_written_either_way(config):
+    jobs = read_config(config('task = "Z3"\nmodel = ["gla", ["Mamba", "transformer"], "mamba + Transformer"]'))
+    assert [(job.model, job.settings["layers"]) for job in jobs] == [("gla", 1), ("mamba+transformer", 2)]
+
+
+def test_a_list_of_layers_and_ones_own_block_train_and_are_reported(config, tmp_path, in_process, capsys):
+    path = config('task = "Z3"\nmodel = "mamba+mine:Plain"\nGain = 2\nblock = ["", "mine:Bare"]\n' + SMALL)
+    usual, bare = sweep(path, tmp_path / "out", device="cpu", workers=1, progress=False)
+    assert (usual["status"], bare["status"]) == ("finished", "finished")
+    mine = sys.modules["mine"]
+    run = lrnn_core.load(tmp_path / "out" / bare["folder"], model=["mamba", mine.Plain], block=mine.Bare)
+    assert [(type(block).__name__, type(block.layer).__name__) for block in run.model.blocks] == [
+        ("Bare", "Mamba"),
+        ("Bare", "Plain"),
+    ]
+    assert main(["report", str(tmp_path / "out")]) == 0
+    assert "mamba+mine:Plain" in capsys.readouterr().out
+    (path.parent / "mine.py").write_text(LAYERS + "# edited")
+    assert not {usual["folder"], bare["folder"]} & {job.folder for job in read_config(path, "cpu")}
+
+
+def test_a_module_that_is_edited_while_the_sweep_runs_gives_no_result(config, tmp_path, in_process):
+    path = config('task = "Z3"\nmodel = "mine:Plain"\n' + SMALL)
+    (job,) = read_config(path, "cpu")
+    (path.parent / "mine.py").write_text(LAYERS + "# edited")
+    with pytest.raises(ValueError, match="mine:Plain changed while the sweep ran"):
+        worker.launch(job, tmp_path)
 
 
 @pytest.mark.parametrize(
