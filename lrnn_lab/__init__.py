@@ -1,4 +1,4 @@
-"""What is built on `lrnn_core`, a folder for each job. The manual's page "Extending" has the map."""
+"""What is built on `lrnn_core`, a folder for each job. book/manual/extending.md has the map."""
 
 import sys
 

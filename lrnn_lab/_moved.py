@@ -49,7 +49,7 @@ MODULES: dict[str, list[str]] = {
     "exercises.permutations": ["chapters.permutations.exercises"],
     "exercises.primer": ["chapters.primer.exercises"],
     "exercises.spectra": ["chapters.spectra.exercises"],
-    "experiments": ["runs.recorded"],
+    "experiments": ["runs.recorded", "chapters.experiments"],
     "experiments.beliefs": ["chapters.hidden_actions.experiment"],
     "experiments.chess": ["chapters.chess.experiment"],
     "experiments.concurvity": ["chapters.concurvity.experiment"],

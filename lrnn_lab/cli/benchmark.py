@@ -14,6 +14,7 @@ from lrnn_core.environment import hardware, pick_device, versions
 from lrnn_core.names import choose
 from lrnn_kernels.bench import measure, models, operators
 from lrnn_kernels.dispatch import OPERATORS
+from lrnn_lab.report.benchmarks import label
 from lrnn_lab.runs.fitting import finished
 
 _QUICK: operators.Shape = (16, 32, 2, 16)
@@ -44,11 +45,6 @@ def _shape(text: str) -> Any:
     if B * T * H * K > 2**27:
         raise ValueError(f"the shape {text} has more than the limit of 2^27 numbers a tensor; make it smaller")
     return B, T, H, K
-
-
-def label(row: dict[str, Any]) -> str:
-    decay = " + decay" if row["operator"] == "delta_rule" and row["decay"] else ""
-    return row["operator"] + decay + ("" if row["dtype"] == "float32" else " bf16")
 
 
 def _line(row: dict[str, Any]) -> str:

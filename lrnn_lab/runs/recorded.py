@@ -6,12 +6,10 @@ copy of the result is `lrnn_lab/records/NAME.json`.
 
 import dataclasses
 import functools
-import importlib
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import torch
@@ -29,21 +27,6 @@ from .summaries import Summary
 from .trials import Trial, run_trials
 
 RECORDS = Path(__file__).parents[1] / "records"
-EXPERIMENTS = {
-    "beliefs": "lrnn_lab.chapters.hidden_actions.experiment",
-    "chess": "lrnn_lab.chapters.chess.experiment",
-    "concurvity": "lrnn_lab.chapters.concurvity.experiment",
-    "counting": "lrnn_lab.chapters.counting.experiment",
-    "language": "lrnn_lab.chapters.language.experiment",
-    "memory": "lrnn_lab.chapters.memory.experiment",
-    "parity": "lrnn_lab.chapters.parity.experiment",
-    "parity-tuning": "lrnn_lab.chapters.parity.tuning",
-    "permutations": "lrnn_lab.chapters.permutations.experiment",
-    "phases": "lrnn_lab.chapters.phases.experiment",
-    "repair": "lrnn_lab.chapters.how_long.experiment",
-    "traces": "lrnn_lab.chapters.code.experiment",
-    "transport": "lrnn_lab.chapters.transport.experiment",
-}
 _PRESET = "laptop"
 
 
@@ -84,22 +67,6 @@ class Configuration:
         return once.train_in(folder, self.task, self.model, **options, **self.options)
 
 
-def names() -> list[str]:
-    return list(EXPERIMENTS)
-
-
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(EXPERIMENTS[choose("experiment", name, names())])
-
-
-def cells(name: str) -> list[Configuration]:
-    return getattr(_module(name), "CELLS", [])
-
-
-def trials(name: str) -> list[Trial]:
-    return getattr(_module(name), "TRIALS", [])
-
-
 def read_record(name: str) -> dict[str, Any]:
     """A shipped record, whole."""
     name = choose("record", name, sorted(path.stem for path in RECORDS.glob("*.json")))
@@ -128,8 +95,10 @@ def _runs_of_cells(cells: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             yield about | {key: math.nan if value is None else value for key, value in run.items()}
 
 
-def record(
+def run_experiment(
     name: str,
+    cells: list[Configuration],
+    trials: list[Trial],
     work: Path,
     out: Path | None = None,
     *,
@@ -145,7 +114,6 @@ def record(
         data: The folder of public data.
         overwrite: Replace `out` even if it is not this experiment's summary.
     """
-    name = choose("experiment", name, names())
     if threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
     if out is None and ship:
@@ -156,12 +124,12 @@ def record(
     torch.set_num_threads(threads)
 
     summary: dict[str, Any] = {"command": summaries.RECORD_COMMAND + name}
-    if any(trial.wants("data") for trial in trials(name)):
+    if any(trial.wants("data") for trial in trials):
         summary["command"] += " --data DIR"
-    if cells(name):
-        summary |= _run_cells(cells(name), work, ship)
+    if cells:
+        summary |= _run_cells(cells, work, ship)
     else:
-        summary |= run_trials(trials(name), work / name, data, RECORDS / name if ship else None)
+        summary |= run_trials(trials, work / name, data, RECORDS / name if ship else None)
 
     rounded = json.loads(json.dumps(summary), parse_float=lambda text: float(f"{float(text):.5g}"))
     with once.locked(work):

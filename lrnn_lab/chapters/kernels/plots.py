@@ -5,7 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from lrnn_lab.cli.benchmark import label
+from lrnn_lab.report.benchmarks import label
 from lrnn_lab.runs.recorded import RECORDS, read_record
 from lrnn_lab.teaching.figures import GREY, OTHER_COLOURS
 from lrnn_lab.teaching.lesson import say

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from lrnn_lab.runs.recorded import record
+    from lrnn_lab.chapters.experiments import record
 
     summary = record(
         args.name, args.work, args.out, ship=args.ship, threads=args.threads, data=args.data, overwrite=args.overwrite

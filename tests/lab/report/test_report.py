@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import lrnn_core
+from lrnn_lab.chapters import experiments
 from lrnn_lab.cli import main
 from lrnn_lab.report import book, tables
 from lrnn_lab.report.cells import cells
@@ -80,13 +81,13 @@ def test_bad_summaries(text, message, tmp_path):
         records.read(tmp_path / "s.json")
 
 
-@pytest.mark.parametrize("name", recorded.names())
+@pytest.mark.parametrize("name", experiments.names())
 def test_every_recorded_experiment_is_read_into_rows(name):
     rows = records.read(recorded.RECORDS / f"{name}.json")
     runs = recorded.recorded(name)
     assert [row["seed"] for row in rows] == [run.get("seed", 0) for run in runs]
     assert sum(len(cell.runs) for cell in cells(rows)) == len(runs)  # no row hides another
-    for trial, row in zip(recorded.trials(name), rows, strict=False):
+    for trial, row in zip(experiments.trials(name), rows, strict=False):
         assert row["settings"] == {key: x for key, x in trial.about.items() if key not in ("trial", "seed")}
 
 

@@ -4,17 +4,17 @@ import pytest
 import torch
 
 import lrnn_core
+from lrnn_lab.chapters import experiments
 from lrnn_lab.cli import main
-from lrnn_lab.runs import recorded as experiments
-from lrnn_lab.runs import summaries
+from lrnn_lab.runs import recorded, summaries
 from lrnn_lab.runs.trials import grid, run_trials
 
 
 @pytest.mark.parametrize("name", experiments.names())
 def test_records_were_made_with_todays_recipes(name):
-    trials, rows = experiments.trials(name), experiments.read_record(name).get("trials", [])
+    trials, rows = experiments.trials(name), recorded.read_record(name).get("trials", [])
     assert all(trial.about.items() <= row.items() for trial, row in zip(trials, rows, strict=True))
-    cells, record = experiments.cells(name), experiments.read_record(name).get("cells", [])
+    cells, record = experiments.cells(name), recorded.read_record(name).get("cells", [])
     wanted = [(cell.task, cell.model, cell.label, cell.resolved(), list(cell.seeds)) for cell in cells]
     assert [
         (c["task"], c["model"], c["label"], c["settings"], [run["seed"] for run in c["runs"]]) for c in record
@@ -23,11 +23,11 @@ def test_records_were_made_with_todays_recipes(name):
 
 def test_recording_resumes_and_never_reuses_other_settings(tmp_path, monkeypatch):
     def record(steps):
-        cell = experiments.Configuration("parity", "diagonal", "[0,1]", range(2), {"steps": steps, "test_words": 2})
+        cell = recorded.Configuration("parity", "diagonal", "[0,1]", range(2), {"steps": steps, "test_words": 2})
         monkeypatch.setattr(experiments, "cells", lambda name: [cell])
         return experiments.record("parity", tmp_path).read_text()
 
-    monkeypatch.setattr(experiments.torch, "set_num_threads", lambda count: None)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
     assert record(2) == record(2)  # the times too, so nothing was trained again
     record(3)
     assert len(list(tmp_path.glob("*/run.json"))) == 4
@@ -56,7 +56,7 @@ def experiment(monkeypatch):
 
     def define(**options):
         options = {"width": 8, "steps": 12, "batch_size": 4, "test_words": 8} | options
-        cell = experiments.Configuration("parity", "diagonal", "[-1,1]", [0], options)
+        cell = recorded.Configuration("parity", "diagonal", "[-1,1]", [0], options)
         monkeypatch.setattr(experiments, "cells", lambda name: [cell])
         return cell
 

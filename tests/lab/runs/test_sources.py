@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from lrnn_core import presets
-from lrnn_lab.runs import recorded, sources
+from lrnn_lab.chapters import experiments
+from lrnn_lab.runs import sources
 from lrnn_lab.runs.trials import Trial
 
 FILES = {
@@ -82,7 +83,7 @@ def test_a_constant_or_a_body_that_no_file_shows_counts_too():
 
 
 def test_the_books_trials_depend_on_the_presets_and_on_their_own_chapter_only():
-    module = sys.modules[recorded.trials("beliefs")[0].function.__module__]
+    module = sys.modules[experiments.trials("beliefs")[0].function.__module__]
     files = sources.imported_files([module], ours=["lrnn_core", "lrnn_lab"])
     assert {Path(presets.__file__), Path(module.__file__).with_name("beliefs.py")} <= files
     assert not any({"chess", "torch"} & set(file.parts[-2:]) for file in files)
