@@ -43,7 +43,7 @@ class Task(ABC):
     def scored(self, ids: Tensor) -> Tensor:
         """A mask [batch, length] of the positions whose answers show that a model tracks the state; by default all.
 
-        It is for `lrnn_lab.analysis.scores.late_accuracy`. Training and `evaluate` use every label.
+        The lab's `late_accuracy` counts only these. Training and `evaluate` use every label.
         """
         return torch.ones_like(ids, dtype=torch.bool)
 
