@@ -16,7 +16,7 @@ weights and fresh training words are used: nothing here knows the task's automat
 import copy
 import math
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypedDict
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +36,14 @@ _MAX_MIRRORS = 128
 _READOUT_WARMUP = 20  # steps
 # Two mirrors of a finite group meet at a rational multiple of pi. These are all that rotations of order up to 6 give.
 _COSINES = torch.tensor([math.cos(math.pi * p / q) for q in (4, 5, 6) for p in range(q + 1)], dtype=torch.float64)
+
+
+class _KeptHead(TypedDict):
+    """How far a head was from exact, before it was snapped."""
+
+    head: int
+    eigenvalue_error: float
+    cosine_error: float
 
 
 def repair(run: Run, *, fixes: Collection[str] = FIXES, steps: int = 400) -> Run:
@@ -98,9 +106,9 @@ def _gate_logits(s: Tensor) -> Tensor:
     return torch.where((s == 0) | (s == 1), 12 * s - 6, ((s + 0.05) / 1.1).logit())
 
 
-def _snap_diagonal(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[str, Any]]:
+def _snap_diagonal(layer: Any, x: Tensor, fixes: Collection[str]) -> list[_KeptHead]:
     a, b = layer.a(x), layer.to_b(x)  # [tokens + 1, heads]
-    heads = []
+    heads: list[_KeptHead] = []
     for i in range(a.shape[1]):
         signs = a[:-1, i].sign()
         error = float((a[:-1, i] - signs).abs().max())
@@ -120,13 +128,13 @@ def _snap_diagonal(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[s
     return heads
 
 
-def _snap_deltanet(layer: Any, x: Tensor, fixes: Collection[str]) -> list[dict[str, Any]]:
+def _snap_deltanet(layer: Any, x: Tensor, fixes: Collection[str]) -> list[_KeptHead]:
     factors = layer.factors(x[None])
     q = factors.q[0]  # [tokens + 1, heads, K]
     k = factors.k[0, :, 0]
     v = factors.v[0, :, 0]
     beta = factors.beta[0, :, 0]  # [tokens + 1, heads]
-    heads = []
+    heads: list[_KeptHead] = []
     for i in range(beta.shape[1]):
         reflects = beta[:-1, i] >= 2 - _NEAR_EIGENVALUE
         mirrors, others = reflects.nonzero()[:, 0], (~reflects).nonzero()[:, 0]

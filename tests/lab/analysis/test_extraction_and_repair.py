@@ -2,6 +2,7 @@ import copy
 
 import pytest
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import lrnn_core
 from lrnn_core import analysis, compile_language, pretrained
@@ -76,3 +77,13 @@ def test_a_repaired_model_lasts_and_is_an_ordinary_run(task, model, tmp_path):
 def test_what_cannot_be_repaired_says_why(make, message):
     with pytest.raises(ValueError, match=message):
         repair(make())
+
+
+def test_the_readouts_learning_rate_rises_for_twenty_steps_and_falls_to_zero():
+    run = pretrained("parity", "diagonal")
+    rates = []
+    with register_optimizer_step_post_hook(lambda optimizer, *_: rates.append(optimizer.param_groups[0]["lr"])):
+        repair(run, steps=100)
+    shares = [rate / run.record["settings"]["learning_rate"] for rate in rates]
+    assert len(shares) == 100
+    assert [shares[step] for step in (0, 9, 50, 99)] == pytest.approx([0.05, 0.5, 0.5, 0.01])

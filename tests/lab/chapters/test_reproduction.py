@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import lrnn_core
+from lrnn_lab.chapters.exercises import check
 from lrnn_lab.chapters.reproduction.stack import LoopedStack, top_weights
 
 PUSH, STAY, POP = range(3)
@@ -34,3 +35,25 @@ def test_cutting_the_gradient_leaves_the_output_and_reaches_every_weight():
     torch.testing.assert_close(short(x), whole(x))
     short(x).sum().backward()
     assert all(parameter.grad.any() for parameter in short.parameters())
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "hint"),
+    [
+        (
+            "reproduction.constant_score",
+            lambda labels, classes: labels.bincount().max() / len(labels),
+            "plain accuracy",
+        ),
+        (
+            "reproduction.fair_score",
+            lambda runs: max(sorted(test for _, test in seeds)[1] for seeds in runs.values()),
+            "by its test scores",
+        ),
+        ("reproduction.fair_score", lambda runs: max(max(seeds) for seeds in runs.values())[1], "lucky seed"),
+    ],
+)
+def test_wrong_answers(name, answer, hint):
+    feedback = check(name, answer)
+    assert not feedback
+    assert hint in feedback.message
