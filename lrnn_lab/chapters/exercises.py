@@ -9,7 +9,7 @@ from lrnn_lab.teaching.exercises import Feedback, judge
 
 EXERCISES = {
     "primer": ["merge"],
-    "parity": ["signs", "stretch", "reflection", "lifetime"],
+    "parity": ["signs", "stretch", "reflection", "lifetime", "rounding"],
     "counting": ["turn", "can_count", "keys", "first_error", "mod_four"],
     "spectra": ["gated", "symmetric", "projections", "aim"],
     "permutations": ["ball", "swap_key", "fewest_swaps", "two_keys"],

@@ -55,7 +55,9 @@ def operator_table(rows: list[dict[str, Any]]) -> str:
         peer = row["peer"]
         against = [f"{row['ratio']:.1f}×", f"{row['memory'] / peer['memory']:.0%}", peer["name"]] if peer else ["–"] * 3
         shape = ",\u00a0".join(map(str, row["shape"]))
-        return [label(row), shape, f"{row['seconds'] * 1e3:.1f}", f"{row['share']:.0%}", *against]
+        # The limit is that of float32, which says nothing about half precision on tensor cores.
+        share = f"{row['share']:.0%}" if row.get("dtype", "float32") == "float32" else "–"
+        return [label(row), shape, f"{row['seconds'] * 1e3:.1f}", share, *against]
 
     return markdown_table(
         ["operator", "B, T, H, K", "ms", "of the limit", "speed-up", "memory", "fastest peer"], map(line, rows)

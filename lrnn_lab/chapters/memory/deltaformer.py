@@ -24,8 +24,8 @@ class DeltaFormer(nn.Module):
     """It has no position encoding.
 
     Args:
-        correction: "softmax" is the form in flash-linear-attention. "linear" compares unit keys and has beta in
-            [0, 2], as DeltaNet [-1,1] does. "none" leaves plain attention.
+        correction: "softmax" is flash-linear-attention's operator, but with beta in [0, 1]. "linear" compares unit
+            keys and has beta in [0, 2], as DeltaNet [-1,1] does. "none" leaves plain attention.
     """
 
     def __init__(self, width: int, *, correction: str = "softmax", heads: int = 4, head_size: int = 16) -> None:

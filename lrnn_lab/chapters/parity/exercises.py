@@ -98,3 +98,23 @@ def lifetime(answer: Callable[[float, float], Any]) -> None:
             else "Solve |λ|ⁿ < margin for n."
         )
         raise Mistake(f"For eigenvalue {eigenvalue} and margin {margin} you give {got:g}. {hint}")
+
+
+def rounding(answer: Callable[[float, float], Any]) -> None:
+    """Parity from the state of a layer whose eigenvalues are 0, and which is rounded to float16 at each step."""
+    A = torch.tensor([[-1.5, 1.5], [-1.5, 1.5]], dtype=torch.float64)
+    B = torch.tensor([1.0, 0.1], dtype=torch.float64)
+    state = torch.zeros(2, dtype=torch.float16)
+    for ones in range(4):  # these are all the states that there are
+        first, second = state.tolist()
+        got = float(tensor(answer(first, second), ()))
+        if got != ones % 2:
+            hint = (
+                "The first two rows of the table come before the state starts to alternate."
+                if ones < 2
+                else "The last two states differ only in the fourth decimal of the first number."
+            )
+            raise Mistake(
+                f"With {ones} ones read, the state is ({first:.5f}, {second:.5f}) and you give {got:g}. {hint}"
+            )
+        state = (A @ state.double() + B).half()

@@ -28,6 +28,8 @@ def mirror(k, beta, power):
         ("parity.reflection", lambda k: -k, "shape"),
         ("parity.lifetime", lambda a, m: math.log(m) / math.log(a), "no logarithm"),
         ("parity.lifetime", lambda a, m: int(math.log(m) / math.log(-a)), "still at or above"),
+        ("parity.rounding", lambda first, second: first > -0.35, "first two rows"),
+        ("parity.rounding", lambda first, second: first > 0, "fourth decimal"),
         ("parity.lifetime", lambda a, m: 1 / 0, "ZeroDivisionError"),
     ],
 )
