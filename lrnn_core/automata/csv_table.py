@@ -47,13 +47,13 @@ def _split(text: str) -> tuple[list[_Row], _Row, list[_Row]]:
     *lines, rest = text.split("\n", above)
     notes = [_Row(number, [line.strip(f'{delimiter}" \t')]) for number, line in enumerate(lines, start=1)]
     reader = csv.reader(io.StringIO(rest), delimiter=delimiter, skipinitialspace=True)
-    header, *rows = [_Row(above + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    header, *rows = [_Row(above + reader.line_num, [" ".join(cell.split()) for cell in cells]) for cells in reader]
     return _filled(notes), header, _filled(rows)
 
 
 def _filled(rows: list[_Row]) -> list[_Row]:
-    """Without empty lines, rules such as Markdown's |---|---|, and Excel's "sep=;"."""
-    return [row for row in rows if not re.fullmatch(r"|sep=.?|(:?-{3,}:?(, )?)+", row.text)]
+    """Without empty lines, Markdown's fences and rules, and Excel's "sep=;"."""
+    return [row for row in rows if not re.fullmatch(r"[-:, ]*|sep=.?|```\w*", row.text)]
 
 
 class _Sheet:

@@ -22,6 +22,8 @@ JSON = json.dumps({"start": "even", "accept": ["even"], "transitions": MOVES})
         ("\n" + CSV.replace("\n", ",,\r\n\r\n").replace(",", " , ")).encode("utf-8-sig"),
         ("sep=;\n" + CSV.replace(",", ";").replace("state", "State").replace("yes", "TRUE")).encode(),
         b"My automaton; draft\n\nstate,a,b,accept,Remarks\neven,ODD,even,yes,the start\nodd,Even,odd,no\n",
+        ("```csv\n" + CSV.replace("accept", "accept\n-,-,-,-") + "```\n").encode(),
+        CSV.replace("odd", "not even").replace("not ", "not\N{NO-BREAK SPACE}", 1).encode(),
         CSV.replace(",", "\t").encode("utf-16"),
         b'"start","state","a","b","accept"\r,odd,even,odd\rx,even,odd,even,1\r,unused,odd,odd,1',
     ],
