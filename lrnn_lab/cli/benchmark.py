@@ -15,7 +15,6 @@ from lrnn_core.names import choose
 from lrnn_kernels.bench import measure, models, operators
 from lrnn_kernels.dispatch import OPERATORS
 from lrnn_lab.report.benchmarks import label
-from lrnn_lab.runs.fitting import finished
 
 _QUICK: operators.Shape = (16, 32, 2, 16)
 _SCALING: operators.Shape = (8, 1024, 4, 32)
@@ -74,11 +73,10 @@ def _step_seconds(task: str, model: str, backend: str, device: torch.device, ste
     """The median time of a whole step of the laptop recipe at its longest length: data, model, loss and optimiser."""
     stamps: list[float] = []
     length = presets.recipe("laptop", task)["max_length"]
-    run = lrnn_core.train(
+    lrnn_core.train(
         task, model, backend=backend, device=device, steps=steps, min_length=length, test_words=1,
-        on_step=lambda *_: stamps.append(time.perf_counter()),
+        on_step=lambda *_: stamps.append(time.perf_counter()), on_interrupt="raise",
     )  # fmt: skip
-    finished(run)
     return statistics.median(b - a for a, b in zip(stamps, stamps[1:], strict=False))
 
 

@@ -13,15 +13,6 @@ from lrnn_core.settings import Model, Settings
 from lrnn_core.tasks import Task
 
 
-def finished(run: Run) -> Run:
-    """`train` returns a run that was interrupted or whose test failed; an experiment must stop there."""
-    if "test_error" in run.record:
-        raise RuntimeError(f"the test failed: {run.record['test_error']}")
-    if run.record["status"] != "finished":
-        raise KeyboardInterrupt
-    return run
-
-
 def trained(task: Task | str, model: Model, seed: int, **options: Any) -> Run:
     """`train` on the CPU, with only a brief test, for an experiment that does its own scoring."""
     longest = options["max_length"]

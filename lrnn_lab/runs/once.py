@@ -50,7 +50,7 @@ def digest(*decisive: Any) -> str:
 def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """Be the only process that writes to this folder. The system releases the lock if its holder dies."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / ".lock")
+    lock = filelock.FileLock(folder / ".lrnn.lock")
     try:
         lock.acquire(blocking=wait)
     except filelock.Timeout:

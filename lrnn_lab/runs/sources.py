@@ -142,6 +142,11 @@ def function_digest(function: Callable[..., Any], ours: Collection[str] = ()) ->
     return digest(code_digest(files), _as_loaded(function) if inspect.isfunction(function) else None)
 
 
+def constants_digest(module: ModuleType) -> str:
+    """Of the values that a module's names in capitals have now."""
+    return digest({name: _plain(value) for name, value in vars(module).items() if name.isupper()})
+
+
 def _as_loaded(function: Any) -> list[Any]:
     """What no file shows: a body typed into a notebook, and constants or enclosed numbers that were set as it ran."""
     codes = _nested_code(function.__code__)

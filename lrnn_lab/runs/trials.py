@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+from lrnn_core import presets
 from lrnn_core.environment import hardware, versions
 
 from . import once, sources
@@ -37,7 +38,8 @@ class Trial:
     def folder(self) -> str:
         """With a digest of the arguments and of all the code that the function can reach, the presets included."""
         code = sources.function_digest(self.function, ours=("lrnn_core", "lrnn_lab"))
-        digest = once.digest(self.about, torch.get_num_threads(), code)
+        recipes = sources.constants_digest(presets)  # as they are now, which a notebook may have changed
+        digest = once.digest(self.about, torch.get_num_threads(), code, recipes)
         return f"{self.function.__name__}_{digest[:12]}"
 
     def wants(self, name: str) -> bool:

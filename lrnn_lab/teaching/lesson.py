@@ -13,7 +13,6 @@ from lrnn_core import Run
 from lrnn_core.environment import hardware, pick_device
 from lrnn_core.names import choose
 from lrnn_core.presets import PRESETS
-from lrnn_lab.runs.fitting import finished
 from lrnn_lab.runs.recorded import read_record
 
 from . import figures
@@ -81,7 +80,7 @@ def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = 
 
     If `expect(run)` is false, or training diverges, say so and return the shipped checkpoint instead.
     """
-    options = _defaults | options
+    options = _defaults | {"on_interrupt": "raise"} | options  # Ctrl-C stops "Run all" too
     try:
         run = lrnn_core.train(task, model, **options)
     except lrnn_core.Diverged as error:
@@ -89,7 +88,8 @@ def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = 
             raise
         miss = str(error)
     else:
-        finished(run)  # Ctrl-C stops "Run all" too
+        if "test_error" in run.record:
+            raise RuntimeError(f"the test failed: {run.record['test_error']}")
         if expect is None or expect(run):
             return run
         miss = f"`{run}` missed what the text expects."

@@ -82,6 +82,13 @@ def test_a_constant_or_a_body_that_no_file_shows_counts_too():
     assert len({folder(text), folder(text.replace("1", "3")), folder(text.replace("2", "3"))}) == 3
 
 
+def test_a_preset_that_is_changed_in_memory_counts_too(monkeypatch):
+    trial = Trial(lambda: {}, {})
+    before = trial.folder
+    monkeypatch.setitem(presets._LAPTOP_GROUP, "steps", 7)
+    assert trial.folder != before
+
+
 def test_the_books_trials_depend_on_the_presets_and_on_their_own_chapter_only():
     module = sys.modules[experiments.trials("beliefs")[0].function.__module__]
     files = sources.imported_files([module], ours=["lrnn_core", "lrnn_lab"])
