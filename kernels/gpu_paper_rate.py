@@ -3,26 +3,19 @@
 import argparse
 import json
 import statistics
-import time
 from pathlib import Path
 from typing import Any
 
-import lrnn_core
 from lrnn_core import presets
+from lrnn_lab.cli.step_benchmark import WARM_UP, timed_steps
 
 RUNS = [(task, model) for task in ("parity", "arithmetic", "S5-swaps") for model in ("deltanet", "mamba")]
-WARM_UP = 5  # steps, in which kernels compile
 
 
 def rate(task: str, model: str, device: str, steps: int) -> dict[str, Any]:
-    """Whole steps, with the preset's own mix of lengths: data, model, loss and optimiser."""
-    stamps: list[float] = []
-    lrnn_core.train(
-        task, model, preset="paper", device=device, steps=WARM_UP + steps, validate_every=0, test_words=1,
-        on_step=lambda *_: stamps.append(time.perf_counter()),
-    )  # fmt: skip
-    # Every step waits for its loss, so the clock on the host keeps pace with the device.
-    seconds = statistics.mean(b - a for a, b in zip(stamps[WARM_UP - 1 :], stamps[WARM_UP:], strict=False))
+    """Whole steps, with the preset's own mix of lengths."""
+    times, _ = timed_steps(task, model, preset="paper", device=device, steps=WARM_UP + steps, validate_every=0)
+    seconds = statistics.mean(times)
     return {"task": task, "model": model, "seconds": seconds, "steps": presets.recipe("paper", task, model)["steps"]}
 
 

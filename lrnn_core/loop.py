@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor, nn
 
+from lrnn_kernels import cores
+
 from .optimizers import can_fuse, learning_rate
 from .settings import Settings
 
@@ -30,18 +32,28 @@ def optimise(
         backward: From the step's number to its loss, leaving the gradient in the module.
         within: Gives a context for each step.
     """
-    parameters, foreach = list(module.parameters()), can_fuse(module)
-    for step in range(done + 1, settings.steps + 1):
-        with within():
-            optimizer.zero_grad()
-            loss = backward(step)
-            norm = nn.utils.clip_grad_norm_(parameters, settings.clip or math.inf, foreach=foreach)
-            if not math.isfinite((value := loss.item()) + norm.item()):
-                raise Diverged(
-                    f"training diverged at step {step}: loss {value:.3g}, gradient norm {norm:.3g}. "
-                    f"Try a learning_rate below {settings.learning_rate:g}."
-                )
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate(settings, step) * group.get("lr_scale", 1)
-            optimizer.step()
-        yield step, value
+    parameters = list(module.parameters())
+    foreach = can_fuse(module)
+    with cores.shared():
+        for step in range(done + 1, settings.steps + 1):
+            with within():
+                optimizer.zero_grad()
+                loss = backward(step).item()
+                norm = _clip(parameters, settings.clip, foreach)
+                if not math.isfinite(loss + norm):
+                    raise Diverged(
+                        f"training diverged at step {step}: loss {loss:.3g}, gradient norm {norm:.3g}. "
+                        f"Try a learning_rate below {settings.learning_rate:g}."
+                    )
+                for group in optimizer.param_groups:
+                    group["lr"] = learning_rate(settings, step) * group.get("lr_scale", 1)
+                optimizer.step()
+            yield step, loss
+
+
+def _clip(parameters: list[nn.Parameter], largest: float, foreach: bool) -> float:
+    """The gradient's norm, after which the gradient is scaled down to `largest`, unless that is 0."""
+    norm = nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None], foreach=foreach)
+    if 0 < largest < norm.item():
+        nn.utils.clip_grads_with_norm_(parameters, largest, norm, foreach=foreach)
+    return norm.item()

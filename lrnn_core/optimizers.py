@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from .settings import Settings
 
 _FINAL_LEARNING_RATE = 1e-6
+_EPS = 1e-8  # Adam's
 Groups = list[dict[str, Any]]
 
 
@@ -20,13 +21,11 @@ def can_fuse(network: nn.Module) -> bool:
 
 
 def make_optimizer(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
-    decays = {name: p.ndim > 1 and not name.endswith("log_rate") for name, p in network.named_parameters()}
+    undecayed = {getattr(module, name) for module in network.modules() for name in getattr(module, "undecayed", ())}
+    decays = {p: p.ndim > 1 and p not in undecayed for p in network.parameters()}
     groups: Groups = [
-        {
-            "params": [p for name, p in network.named_parameters() if decays[name] == on],
-            "weight_decay": on * settings.weight_decay,
-        }
-        for on in (True, False)
+        {"params": [p for p in decays if decays[p]], "weight_decay": settings.weight_decay},
+        {"params": [p for p in decays if not decays[p]], "weight_decay": 0.0},
     ]
     if callable(settings.optimizer):
         return _users_own(settings.optimizer, groups, settings.learning_rate)
@@ -94,51 +93,85 @@ class SOAP(torch.optim.Optimizer):
     """Weights of one shape are stacked and updated together, since small models wait on Python, not on arithmetic.
 
     The first step only measures the bases. Anything but a real matrix with sides of at most `largest` gets plain AdamW.
+    A stack's state is kept with its first weight: Adam's `step`, `mean` and `square`, and for each side of a matrix,
+    `left` and `right`, the running mean of G G^T or G^T G, and its eigenvectors, such as `left_basis`.
     """
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 3e-3, betas: tuple[float, float] = (0.95, 0.95),
-        weight_decay: float = 0.0, refresh: int = 10, largest: int = 256, fused: bool = False,
-    ) -> None:  # fmt: skip
+        self,
+        params: Iterable[Any],
+        lr: float = 3e-3,
+        betas: tuple[float, float] = (0.95, 0.95),
+        weight_decay: float = 0.0,
+        refresh: int = 10,
+        largest: int = 256,
+        fused: bool = False,
+    ) -> None:
         options = {"betas": betas, "weight_decay": weight_decay, "refresh": refresh, "largest": largest}
         super().__init__(params, {"lr": lr, "fused": fused} | options)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            alike: dict[Any, list[Tensor]] = {}
+            stacks: dict[tuple[torch.Size, torch.dtype], list[Tensor]] = {}
             for p in group["params"]:
-                alike.setdefault((p.shape, p.dtype), []).append(p)
-            for weights in alike.values():
-                G = torch.stack([torch.zeros_like(p) if p.grad is None else p.grad for p in weights])
-                if (update := _direction(G, self.state[weights[0]], group)) is None:
+                stacks.setdefault((p.shape, p.dtype), []).append(p)
+            weights, changes = [], []
+            for stack in stacks.values():
+                G = torch.stack([torch.zeros_like(p) if p.grad is None else p.grad for p in stack])
+                state = self.state[stack[0]]
+                if not state:
+                    state.update(_first_state(G, group))
                     continue
-                for p, change in zip(weights, update.unbind(), strict=True):
+                for p, change in zip(stack, _direction(G, state, group).unbind(), strict=True):
                     if p.grad is not None:
-                        p.mul_(1 - group["lr"] * group["weight_decay"]).sub_(change, alpha=group["lr"])
+                        weights.append(p)
+                        changes.append(change)
+            if weights and group["weight_decay"]:
+                torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            if weights:
+                torch._foreach_sub_(weights, changes, alpha=group["lr"])
 
 
-def _direction(G: Tensor, state: dict[str, Tensor], group: dict[str, Any]) -> Tensor | None:
-    (beta1, beta2), turned = group["betas"], G.ndim == 3 and max(G.shape[1:]) <= group["largest"] and not G.is_complex()
-    if not state:
-        state.update(step=torch.zeros(()), mean=torch.zeros_like(G), square=torch.zeros_like(G))
-        for side, spread in (("left", G @ G.mT), ("right", G.mT @ G)) if turned else ():
-            state[side] = (1 - beta2) * spread
-            state[f"{side}_basis"] = torch.linalg.eigh(spread.cpu().double())[1].flip(-1).to(G).contiguous()
-        return None
+def _first_state(G: Tensor, group: dict[str, Any]) -> dict[str, Tensor]:
+    state = {"step": torch.zeros(()), "mean": torch.zeros_like(G), "square": torch.zeros_like(G)}
+    if G.ndim == 3 and max(G.shape[1:]) <= group["largest"] and not G.is_complex():
+        _, beta2 = group["betas"]
+        for side, gram in (("left", G @ G.mT), ("right", G.mT @ G)):
+            state[side] = (1 - beta2) * gram
+            eigenvectors = torch.linalg.eigh(gram.cpu().double()).eigenvectors.flip(-1)  # the strongest first
+            state[f"{side}_basis"] = eigenvectors.to(G).contiguous()
+    return state
+
+
+def _direction(G: Tensor, state: dict[str, Tensor], group: dict[str, Any]) -> Tensor:
+    """One step of Algorithm 3 of Vyas et al. for a stack of gradients G: what to subtract, at a rate of 1."""
+    beta1, beta2 = group["betas"]
     t = int(state["step"].add_(1))
-    mean, correction = state["mean"].lerp_(G, 1 - beta1), (1 - beta2**t) ** 0.5 / (1 - beta1**t)
-    if not turned:
-        return correction * mean / (state["square"].lerp_(G * G.conj(), 1 - beta2).sqrt() + 1e-8)
+    bias_correction = (1 - beta2**t) ** 0.5 / (1 - beta1**t)
+    mean = state["mean"].lerp_(G, 1 - beta1)
+    if "left" not in state:
+        square = state["square"].lerp_(G * G.conj(), 1 - beta2)
+        return bias_correction * mean / (square.sqrt() + _EPS)
+
+    # Adam in the bases L [stack, m, m] and R [stack, n, n]. `square` is kept in those bases, and `mean` is not.
     L, R = state["left_basis"], state["right_basis"]
     square = state["square"].lerp_((L.mT @ G @ R).square(), 1 - beta2)
-    update = L @ (correction * (L.mT @ mean @ R) / (square.sqrt() + 1e-8)) @ R.mT
+    rotated = bias_correction * (L.mT @ mean @ R) / (square.sqrt() + _EPS)
+    direction = L @ rotated @ R.mT
+
     state["left"].baddbmm_(G, G.mT, beta=beta2, alpha=1 - beta2)
     state["right"].baddbmm_(G.mT, G, beta=beta2, alpha=1 - beta2)
-    for axis, side in ((1, "left"), (2, "right")) if t % group["refresh"] == 0 else ():
-        basis = state[f"{side}_basis"]  # one round of power iteration, with the strongest direction first
-        moved = state[side] @ basis
-        order = (basis * moved).sum(1).argsort(dim=-1, descending=True, stable=True)
-        state["square"] = state["square"].take_along_dim(order.unsqueeze(3 - axis), axis).contiguous()
-        state[f"{side}_basis"] = torch.linalg.qr(moved.take_along_dim(order[:, None], 2))[0].contiguous()
-    return update
+    if t % group["refresh"] == 0:
+        state["left_basis"], rows = _refreshed(state["left"], L)
+        state["right_basis"], columns = _refreshed(state["right"], R)
+        state["square"] = square.take_along_dim(rows[:, :, None], 1).take_along_dim(columns[:, None], 2).contiguous()
+    return direction
+
+
+def _refreshed(gram: Tensor, basis: Tensor) -> tuple[Tensor, Tensor]:
+    """A basis after one round of power iteration, the strongest direction first, and where each vector was before."""
+    moved = gram @ basis
+    eigenvalues = (basis * moved).sum(1)
+    order = eigenvalues.argsort(dim=-1, descending=True, stable=True)
+    return torch.linalg.qr(moved.take_along_dim(order[:, None], 2)).Q.contiguous(), order

@@ -11,6 +11,8 @@ from typing import Any, Literal
 import torch
 from tqdm.auto import tqdm
 
+from lrnn_kernels import cores
+
 from . import ops
 from .automata import Automaton
 from .environment import pick_device
@@ -107,7 +109,7 @@ def train(
         validation_scores=("scaled_accuracy", "sequence_accuracy"),
     )
 
-    with seeded(seed, target) as turn:
+    with cores.shared(), seeded(seed, target) as turn:
         with turn():
             network = build(task, model, settings)
         if parent:

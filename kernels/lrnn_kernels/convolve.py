@@ -6,8 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .dispatch import PLAIN, obstacle
-from .tracing import is_batched, is_eager
+from .eager import fusable, kernel_can_differentiate, plain_gradients
 
 
 def taps(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -22,17 +21,13 @@ def taps(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 def silu_taps(x: Tensor, weight: Tensor, bias: Tensor | None, backend: str = "auto") -> Tensor:
     """SiLU of `taps`. Fused where it can be, unless `backend` is plain."""
-    fusable = (
-        backend not in PLAIN
-        and is_eager(x, weight, bias)
-        and all((z.dtype, z.device) == (torch.float32, x.device) for z in (x, weight, bias) if z is not None)
+    fuse = (
+        fusable("convolve", backend, x, weight, bias)
         and (x.ndim, weight.ndim) == (3, 2)
         and x.shape[2:] == weight.shape[1:] == (weight.shape[1:] if bias is None else bias.shape)
-        and x.shape[1] >= len(weight) > 0
-        and x.numel() > 0
-        and not obstacle("convolve", "cpu", x.device, x.dtype, 1)
+        and x.shape[1] >= len(weight)
     )
-    if not fusable:
+    if not fuse:
         return F.silu(taps(x, weight, bias))
     bias = x.new_zeros(x.shape[2]) if bias is None else bias
     return _SiluTaps.apply(x.contiguous(), weight.contiguous(), bias.contiguous())
@@ -47,12 +42,10 @@ class _SiluTaps(torch.autograd.Function):
         return kernels.forward(x, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, ...]:
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         from .native import taps as kernels
 
         x, weight, bias = ctx.saved_tensors
-        if (
-            torch.is_grad_enabled() or not is_eager(dy) or is_batched(dy)
-        ):  # the kernel gives plain first derivatives only
-            return torch.func.vjp(lambda *inputs: F.silu(taps(*inputs)), x, weight, bias)[1](dy)
-        return kernels.backward(x, weight, bias, dy.contiguous())
+        if kernel_can_differentiate(dy):
+            return kernels.backward(x, weight, bias, dy.contiguous())
+        return tuple(plain_gradients(lambda *inputs: F.silu(taps(*inputs)), [x, weight, bias], dy))

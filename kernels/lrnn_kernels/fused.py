@@ -89,12 +89,16 @@ def _save(ctx: Any, module: str, inputs: list[Any], options: list[float], output
     ctx.output_shape, ctx.output_dtype = outputs[0].shape, outputs[0].dtype
 
 
-def _gradients(ctx: Any, d_output: Tensor | None, d_final: Tensor | None) -> list[Tensor]:
-    """One for each input that is present."""
+def refuse_other_derivatives(*gradients: Tensor | None) -> None:
     if torch.is_grad_enabled():
         raise RuntimeError(f"the fused kernels have no second derivative; to use create_graph, {_WAY_OUT}")
-    if any(tracing.is_batched(x) for x in (d_output, d_final) if x is not None):
+    if any(tracing.is_batched(x) for x in gradients if x is not None):
         raise RuntimeError(f"the fused kernels take one gradient at a time; for a batch of them, {_WAY_OUT}")
+
+
+def _gradients(ctx: Any, d_output: Tensor | None, d_final: Tensor | None) -> list[Tensor]:
+    """One for each input that is present."""
+    refuse_other_derivatives(d_output, d_final)
     saved = list(ctx.saved_tensors)
     inputs, residuals = saved[: len(ctx.present)], saved[len(ctx.present) :]
     d_output = saved[0].new_zeros(ctx.output_shape, dtype=ctx.output_dtype) if d_output is None else d_output

@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 
 from .checks import widened
-from .dispatch import PLAIN, obstacle
-from .tracing import is_batched, is_eager
+from .eager import fusable, kernel_can_differentiate, plain_gradients
+
+UNIT_EPS = 1e-12
+"""The guard against zero in a unit vector. It is far below rounding, so a key's length, and a reflection, is exact."""
 
 
 def plain(x: Tensor, weight: Tensor | None, share: float, eps: float) -> Tensor:
@@ -20,19 +22,13 @@ def plain(x: Tensor, weight: Tensor | None, share: float, eps: float) -> Tensor:
 
 
 def normalize(x: Tensor, weight: Tensor | None, share: float, eps: float, backend: str = "auto") -> Tensor:
-    """weight * x / sqrt(share * sum(x^2) + eps), along the last axis; fused, unless `backend` is plain."""
-    fusable = (
-        backend not in PLAIN
-        and is_eager(x, weight)
-        and x.dtype == torch.float32
-        and x.ndim > 0
-        and x.numel() > 0
-        and (weight is None or (weight.dtype, weight.device, weight.shape) == (x.dtype, x.device, x.shape[-1:]))
-        and not obstacle("normalize", "cpu", x.device, x.dtype, 1)
-    )
-    if not fusable:
-        return plain(x, weight, share, eps)
-    return _Normalize.apply(x.contiguous(), None if weight is None else weight.contiguous(), share, eps)
+    """weight * x / sqrt(share * sum(x^2) + eps), along the last axis; fused, unless `backend` is plain.
+
+    `share` is 1 / width for a root mean square, and 1 for a length.
+    """
+    if fusable("normalize", backend, x, weight) and x.ndim > 0 and (weight is None or weight.shape == x.shape[-1:]):
+        return _Normalize.apply(x.contiguous(), None if weight is None else weight.contiguous(), share, eps)
+    return plain(x, weight, share, eps)
 
 
 class _Normalize(torch.autograd.Function):
@@ -40,19 +36,16 @@ class _Normalize(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor | None, share: float, eps: float) -> Tensor:
         from .native import rows
 
-        ctx.save_for_backward(x, weight)
-        ctx.options = share, eps
-        return rows.forward(x, weight, share, eps)
+        y, factors = rows.forward(x, weight, share, eps)
+        ctx.save_for_backward(x, weight, factors)
+        ctx.share, ctx.eps = share, eps
+        return y
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         from .native import rows
 
-        x, weight = ctx.saved_tensors
-        if (
-            torch.is_grad_enabled() or not is_eager(dy) or is_batched(dy)
-        ):  # the kernel gives plain first derivatives only
-            inputs = (x,) if weight is None else (x, weight)
-            _, pullback = torch.func.vjp(lambda x, w=None: plain(x, w, *ctx.options), *inputs)[:2]
-            return (*pullback(dy), None, None, None)[:4]
-        return *rows.backward(x, weight, dy.contiguous(), *ctx.options), None, None
+        x, weight, factors = ctx.saved_tensors
+        if kernel_can_differentiate(dy):
+            return *rows.backward(x, weight, factors, dy.contiguous(), ctx.share), None, None
+        return *plain_gradients(lambda x, weight: plain(x, weight, ctx.share, ctx.eps), [x, weight], dy), None, None

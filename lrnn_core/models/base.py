@@ -32,6 +32,9 @@ def set_backend(model: Model, backend: str) -> Model:
 class Layer(nn.Module, ABC):
     """Maps [B, T, width] to [B, T, width], whole or in pieces. Assigning to its `backend` sets its parts' too."""
 
+    undecayed: tuple[str, ...] = ()
+    """The names of its own matrices that weight decay must leave alone. Vectors never decay."""
+
     def forward(self, x: Tensor) -> Tensor:
         tracing.refuse_proxy(x)
         return self.step(x)[0]
@@ -77,7 +80,8 @@ class ShortConvolution(nn.Module):
         self.bias = nn.Parameter(torch.zeros(channels)) if bias else None
 
     def forward(self, x: Tensor, history: Tensor | None = None, *, silu: bool = False) -> tuple[Tensor, Tensor]:
-        (B, T, channels), size = x.shape, len(self.weight)
+        B, T, channels = x.shape
+        size = len(self.weight)
         padded = torch.cat([x.new_zeros(B, size - 1, channels) if history is None else history, x], dim=1)
         y = silu_taps(padded, self.weight, self.bias, self.backend) if silu else taps(padded, self.weight, self.bias)
         return y, padded[:, T:].clone()

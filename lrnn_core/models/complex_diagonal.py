@@ -7,6 +7,7 @@ from lrnn_kernels.checks import widened
 
 from .. import ops
 from .base import LinearRecurrence, unit_gate
+from .dense import Linear
 
 
 class ComplexDiagonal(LinearRecurrence):
@@ -16,16 +17,19 @@ class ComplexDiagonal(LinearRecurrence):
 
     def __init__(self, width: int, *, saturating: bool = False, backend: str = "auto") -> None:
         super().__init__()
-        self.saturating, self.backend = saturating, backend
+        self.saturating = saturating
+        self.backend = backend
         channels = (width + 1) // 2  # as many real numbers of state as the real diagonal layer has
-        self.to_radius, self.to_angle = nn.Linear(width, channels), nn.Linear(width, channels)
-        self.to_b = nn.Linear(width, 2 * channels)
-        self.out = nn.Linear(2 * channels, width, bias=False)
+        self.to_radius = Linear(width, channels, backend=backend)
+        self.to_angle = Linear(width, channels, backend=backend)
+        self.to_b = Linear(width, 2 * channels, backend=backend)
+        self.out = Linear(2 * channels, width, bias=False, backend=backend)
         nn.init.constant_(self.to_radius.bias, 2.0)  # start with a memory of several tokens
 
     def coefficients(self, x: Tensor) -> tuple[Tensor, Tensor]:
         dtype = widened(x.dtype)  # there is no complex bfloat16
-        radius, angle = unit_gate(self.to_radius(x).to(dtype), self.saturating), self.to_angle(x).to(dtype)
+        radius = unit_gate(self.to_radius(x).to(dtype), self.saturating)
+        angle = self.to_angle(x).to(dtype)
         a = torch.complex(radius * angle.cos(), radius * angle.sin())
         return a, torch.view_as_complex(self.to_b(x).to(dtype).unflatten(-1, (-1, 2)))
 

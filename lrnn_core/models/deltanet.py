@@ -11,9 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lrnn_kernels.checks import widened
+from lrnn_kernels.dense import DeltaOptions, DeltaWeights, delta_layer
 
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution, unit_gate
+from .dense import Linear, can_bypass, convolved
 from .mamba import step_size_bias
 from .norms import RMSNorm, unit_length
 
@@ -51,53 +53,83 @@ class DeltaProduct(LinearRecurrence):
         backend: str = "auto",
     ) -> None:
         super().__init__()
-        self.eigenvalues, self.saturating, self.backend = ops.eigenvalue_range(eigenvalues), saturating, backend
-        self.shape = (factors, heads, head_size)
+        self.eigenvalues = ops.eigenvalue_range(eigenvalues)
+        self.saturating = saturating
+        self.backend = backend
+        self.shape = (factors, heads, head_size)  # n, H, K
         sizes = [heads * head_size * count for count in (1, factors, factors)]
-        self.to_qkv = nn.ModuleList(nn.Linear(width, size, bias=False) for size in sizes)
+        self.to_qkv = nn.ModuleList(Linear(width, size, bias=False, backend=backend) for size in sizes)
         self.convolutions = nn.ModuleList(
             ShortConvolution(size, convolution, backend=backend) for size in sizes if convolution
         )
-        self.to_beta = nn.Linear(width, factors * heads)
-        self.to_step = nn.Linear(width, heads) if gated else None
+        self.to_beta = Linear(width, factors * heads, backend=backend)
+        self.to_step = Linear(width, heads, backend=backend) if gated else None
         if self.to_step is not None:
             self.to_step.bias = nn.Parameter(step_size_bias(heads))
             self.log_rate = nn.Parameter(torch.empty(heads).uniform_(1, 16).log())
         self.norm = RMSNorm(head_size, backend=backend)
-        self.out = nn.Linear(heads * head_size, width, bias=False)
+        self.out = Linear(heads * head_size, width, bias=False, backend=backend)
 
     def factors(self, x: Tensor) -> Factors:
         """The queries, unit keys, values, betas and decays that the input x chooses."""
         return self._factors(x, None)[0]
 
     def _factors(self, x: Tensor, histories: Any) -> tuple[Factors, list[Tensor | None]]:
-        qkv, histories = [project(x) for project in self.to_qkv], list(histories or [None] * 3)
-        for i, convolution in enumerate(self.convolutions):
-            qkv[i], histories[i] = convolution(qkv[i], histories[i], silu=True)
+        n, H, K = self.shape
+        histories = list(histories or [None] * 3)
+        qkv = []
+        for i, projection in enumerate(self.to_qkv):
+            if self.convolutions:
+                z, histories[i] = convolved(x, projection, self.convolutions[i], histories[i])
+            else:
+                z = projection(x)
+            qkv.append(z)
         dtype = widened(x.dtype)  # in bfloat16 a reflection is off -1 by up to 1%
-        q = unit_length(qkv[0].unflatten(-1, self.shape[1:]).to(dtype), self.backend)
-        k = unit_length(qkv[1].unflatten(-1, self.shape).to(dtype), self.backend)
-        s = unit_gate(self.to_beta(x).unflatten(-1, self.shape[:2]).to(dtype), self.saturating)
+        q = unit_length(qkv[0].unflatten(-1, (H, K)).to(dtype), self.backend)
+        k = unit_length(qkv[1].unflatten(-1, (n, H, K)).to(dtype), self.backend)
+        v = qkv[2].unflatten(-1, (n, H, K))
+        s = unit_gate(self.to_beta(x).unflatten(-1, (n, H)).to(dtype), self.saturating)
         beta = 2 * s if self.eigenvalues == "[-1,1]" else s
         decay = None if self.to_step is None else torch.exp(-self.log_rate.exp() * F.softplus(self.to_step(x)))
-        return Factors(q, k, qkv[2].unflatten(-1, self.shape), beta, decay), histories
+        return Factors(q, k, v, beta, decay), histories
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        n, _, _ = self.shape
         S, histories = state or (None, None)
         (q, k, v, beta, decay), histories = self._factors(x, histories)
-        k, v, beta = (z.flatten(1, 2) for z in (k, v, beta))
-        o, S = ops.delta_rule(
-            q, k, v, beta, decay=decay, num_householder=self.shape[0], initial_state=S, backend=self.backend
-        )
+        k, v, beta = (z.flatten(1, 2) for z in (k, v, beta))  # [B, T * n, ...]
+        o, S = ops.delta_rule(q, k, v, beta, decay=decay, num_householder=n, initial_state=S, backend=self.backend)
         return self._finish(x, o), (S, histories)
 
     def _finish(self, x: Tensor, o: Tensor) -> Tensor:
         return self.out(self.norm(o).flatten(2))
 
+    def forward(self, x: Tensor) -> Tensor:
+        y = self._in_one_kernel(x)
+        return super().forward(x) if y is None else y
+
+    def _in_one_kernel(self, x: Tensor) -> Tensor | None:
+        """The output of `step` from no state, for a layer that is just as this file builds it, with no decay."""
+        if torch.compiler.is_compiling() or type(self) not in (DeltaProduct, DeltaNet) or self.to_step is not None:
+            return None
+        parts: list[Any] = [*self.to_qkv, self.to_beta, self.norm, self.out, *self.convolutions]
+        kinds = [Linear] * 4 + [RMSNorm, Linear] + [ShortConvolution] * len(self.convolutions)
+        if not can_bypass(parts, kinds) or any(map(callable, vars(self).values())):
+            return None
+        q, k, v, beta, norm, out, *convolutions = parts
+        if any(part.bias is not None for part in (q, k, v, out, *convolutions)):
+            return None
+        taps = [convolution.weight for convolution in convolutions]
+        weights = DeltaWeights(q.weight, k.weight, v.weight, beta.weight, beta.bias, norm.weight, out.weight, *taps)
+        options = DeltaOptions(self.shape, 2.0 if self.eigenvalues == "[-1,1]" else 1.0, self.saturating, norm.eps)
+        return delta_layer(x, weights, options, self.backend)
+
     def transitions(self, x: Tensor) -> tuple[Tensor, Tensor]:
         _, keys, values, betas, decay = self.factors(x)
-        I = torch.eye(self.shape[2], dtype=keys.dtype, device=x.device)
-        A, B = I if decay is None else decay[..., None, None] * I, 0 * I
+        _, _, K = self.shape
+        I = torch.eye(K, dtype=keys.dtype, device=x.device)
+        A = I if decay is None else decay[..., None, None] * I  # [B, T, H, K, K], once a factor has joined it
+        B = 0 * I
         for k, v, beta in zip(keys[..., None].unbind(2), values[..., None].unbind(2), betas.unbind(2), strict=True):
             write = beta[..., None, None] * k
             factor = I - write @ k.mT
@@ -105,7 +137,8 @@ class DeltaProduct(LinearRecurrence):
         return A, B
 
     def readout(self, x: Tensor, states: Tensor) -> Tensor:
-        o = torch.einsum("bthkv,bthk->bthv", states, self.factors(x).q) * self.shape[2] ** -0.5
+        _, _, K = self.shape
+        o = torch.einsum("bthkv,bthk->bthv", states, self.factors(x).q) * K**-0.5
         return self._finish(x, o)
 
 

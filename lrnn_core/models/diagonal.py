@@ -1,9 +1,10 @@
 """The smallest selective layer: A = Diag(s) or Diag(2 s - 1), with s a sigmoid of the input."""
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from .. import ops
 from .base import LinearRecurrence, unit_gate
+from .dense import Linear
 
 
 class Diagonal(LinearRecurrence):
@@ -13,9 +14,12 @@ class Diagonal(LinearRecurrence):
         self, width: int, *, eigenvalues: str = "[-1,1]", saturating: bool = False, backend: str = "auto"
     ) -> None:
         super().__init__()
-        self.eigenvalues, self.saturating, self.backend = ops.eigenvalue_range(eigenvalues), saturating, backend
-        self.to_a, self.to_b = nn.Linear(width, width), nn.Linear(width, width)
-        self.out = nn.Linear(width, width, bias=False)
+        self.eigenvalues = ops.eigenvalue_range(eigenvalues)
+        self.saturating = saturating
+        self.backend = backend
+        self.to_a = Linear(width, width, backend=backend)
+        self.to_b = Linear(width, width, backend=backend)
+        self.out = Linear(width, width, bias=False, backend=backend)
 
     def a(self, x: Tensor) -> Tensor:
         s = unit_gate(self.to_a(x), self.saturating)

@@ -1,11 +1,12 @@
 """The paper's full-matrix baseline: H_t = A(x_t) H_{t-1} from H_0 = I, with nothing to bound A."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from lrnn_kernels.tracing import before_loop
 
 from .base import LinearRecurrence
+from .dense import Linear
 
 
 class FullMatrix(LinearRecurrence):
@@ -15,7 +16,9 @@ class FullMatrix(LinearRecurrence):
 
     def __init__(self, width: int, *, size: int = 32) -> None:
         super().__init__()
-        self.size, self.to_A, self.out = size, nn.Linear(width, size**2), nn.Linear(size**2, width, bias=False)
+        self.size = size
+        self.to_A = Linear(width, size**2)
+        self.out = Linear(size**2, width, bias=False)
 
     def _A(self, x: Tensor) -> Tensor:
         """Scaled so that a step of the optimiser moves a matrix by little, since a word multiplies many."""

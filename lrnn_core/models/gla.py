@@ -10,6 +10,7 @@ from lrnn_kernels.checks import widened
 
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution
+from .dense import Linear, convolved
 from .norms import RMSNorm
 
 _GATE_RANK = 16
@@ -30,21 +31,30 @@ class GLA(LinearRecurrence):
         backend: str = "auto",
     ) -> None:
         super().__init__()
-        self.eigenvalues, self.backend, self.temperature = ops.eigenvalue_range(eigenvalues), backend, temperature
-        self.shape, inner = (heads, head_size), heads * head_size
-        self.to_qkv, self.to_gate = nn.Linear(width, 3 * inner, bias=False), nn.Linear(width, inner, bias=False)
+        self.eigenvalues = ops.eigenvalue_range(eigenvalues)
+        self.backend = backend
+        self.temperature = temperature
+        self.shape = (heads, head_size)  # H, K
+        inner = heads * head_size
+        self.to_qkv = Linear(width, 3 * inner, bias=False, backend=backend)
+        self.to_gate = Linear(width, inner, bias=False, backend=backend)
         self.convolution = ShortConvolution(3 * inner, convolution, backend=backend) if convolution else None
         self.to_decay = nn.Sequential(nn.Linear(width, _GATE_RANK, bias=False), nn.Linear(_GATE_RANK, inner))
-        self.norm, self.out = RMSNorm(head_size, backend=backend), nn.Linear(inner, width, bias=False)
+        self.norm = RMSNorm(head_size, backend=backend)
+        self.out = Linear(inner, width, bias=False, backend=backend)
 
     def _select(self, x: Tensor, history: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor, Any]:
-        qkv = self.to_qkv(x)
+        """q, k, v and the decay, each [B, T, H, K], and the convolution's history."""
+        H, K = self.shape
         if self.convolution is not None:
-            qkv, history = self.convolution(qkv, history, silu=True)
-        q, k, v = qkv.unflatten(-1, (3, *self.shape)).unbind(2)
+            qkv, history = convolved(x, self.to_qkv, self.convolution, history)
+        else:
+            qkv = self.to_qkv(x)
+        q, k, v = qkv.unflatten(-1, (3, H, K)).unbind(2)
         logits = self.to_decay(x).to(widened(x.dtype))
-        s = (F.logsigmoid(logits) / self.temperature).exp().unflatten(-1, self.shape)
-        return q, k, v, 2 * s - 1 if self.eigenvalues == "[-1,1]" else s, history
+        s = (F.logsigmoid(logits) / self.temperature).exp().unflatten(-1, (H, K))
+        decay = 2 * s - 1 if self.eigenvalues == "[-1,1]" else s
+        return q, k, v, decay, history
 
     def _finish(self, x: Tensor, o: Tensor) -> Tensor:
         return self.out(self.norm(o).flatten(2) * F.silu(self.to_gate(x)))
@@ -60,4 +70,6 @@ class GLA(LinearRecurrence):
         return torch.diag_embed(decay), k[..., None] * v[..., None, :]
 
     def readout(self, x: Tensor, states: Tensor) -> Tensor:
-        return self._finish(x, torch.einsum("bthkv,bthk->bthv", states, self._select(x)[0]) * self.shape[1] ** -0.5)
+        _, K = self.shape
+        q = self._select(x)[0]
+        return self._finish(x, torch.einsum("bthkv,bthk->bthv", states, q) * K**-0.5)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from lrnn_kernels import tracing
 
 from .base import Layer
+from .dense import Linear
 
 
 class LSTM(Layer):
@@ -15,7 +16,8 @@ class LSTM(Layer):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.cell, self.out = nn.LSTM(width, width, batch_first=True), nn.Linear(width, width, bias=False)
+        self.cell = nn.LSTM(width, width, batch_first=True)
+        self.out = Linear(width, width, bias=False)
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         if x.shape[1] == 0:
@@ -28,7 +30,9 @@ class LSTM(Layer):
     def _loop(self, x: Tensor, state: Any) -> tuple[Tensor, Any]:
         """`self.cell` in plain operations: torch's fused LSTM has no rule for vmap or forward-mode derivatives."""
         from_input, from_state, *biases = self.cell.parameters()
-        (h, c), outputs = state or [x.new_zeros(1, x.shape[0], x.shape[2])] * 2, []  # each [1, B, width]
+        B, _, width = x.shape
+        h, c = state or [x.new_zeros(1, B, width)] * 2
+        outputs = []
         for inputs in (x @ from_input.T + sum(biases)).unbind(1):
             i, f, z, o = (inputs + h @ from_state.T).chunk(4, dim=-1)
             c = f.sigmoid() * c + i.sigmoid() * z.tanh()

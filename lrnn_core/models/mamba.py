@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution
+from .dense import Linear, convolved
 
 
 def step_size_bias(count: int) -> Tensor:
@@ -18,6 +19,8 @@ def step_size_bias(count: int) -> Tensor:
 
 class Mamba(LinearRecurrence):
     """Each of the `expand * width` inner channels is a head with `states` numbers. `convolution=0` leaves it out."""
+
+    undecayed = ("log_rate",)
 
     def __init__(
         self,
@@ -30,24 +33,27 @@ class Mamba(LinearRecurrence):
         backend: str = "auto",
     ) -> None:
         super().__init__()
-        self.eigenvalues, self.backend = ops.eigenvalue_range(eigenvalues), backend
-        inner, rank = expand * width, math.ceil(width / 16)
+        self.eigenvalues = ops.eigenvalue_range(eigenvalues)
+        self.backend = backend
+        inner = expand * width
+        rank = math.ceil(width / 16)
         self.sizes = [rank, states, states]
-        self.to_u, self.to_gate = nn.Linear(width, inner, bias=False), nn.Linear(width, inner, bias=False)
+        self.to_u = Linear(width, inner, bias=False, backend=backend)
+        self.to_gate = Linear(width, inner, bias=False, backend=backend)
         self.convolution = ShortConvolution(inner, convolution, bias=True, backend=backend) if convolution else None
-        self.select = nn.Linear(inner, sum(self.sizes), bias=False)
-        self.to_delta = nn.Linear(rank, inner)
+        self.select = Linear(inner, sum(self.sizes), bias=False, backend=backend)
+        self.to_delta = Linear(rank, inner, backend=backend)
         self.to_delta.bias = nn.Parameter(step_size_bias(inner))
         self.log_rate = nn.Parameter(torch.arange(1.0, states + 1).log().repeat(inner, 1))
         self.skip = nn.Parameter(torch.ones(inner))
-        self.out = nn.Linear(inner, width, bias=False)
+        self.out = Linear(inner, width, bias=False, backend=backend)
 
     def _select(self, x: Tensor, history: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor | None]:
-        u = self.to_u(x)
+        """u and delta [B, T, inner], B and C [B, T, states], and the convolution's history."""
         if self.convolution is not None:
-            u, history = self.convolution(u, history, silu=True)
+            u, history = convolved(x, self.to_u, self.convolution, history)
         else:
-            u = F.silu(u)  # [B, T, inner]
+            u = F.silu(self.to_u(x))
         low_rank, B, C = self.select(u).split(self.sizes, dim=-1)
         return u, F.softplus(self.to_delta(low_rank)), B, C, history
 

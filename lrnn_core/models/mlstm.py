@@ -16,6 +16,7 @@ from lrnn_kernels.checks import widened
 
 from .. import ops
 from .base import LinearRecurrence, ShortConvolution
+from .dense import Linear
 from .norms import HeadNorm
 
 
@@ -40,29 +41,40 @@ class MLSTM(LinearRecurrence):
         backend: str = "auto",
     ) -> None:
         super().__init__()
-        self.eigenvalues, self.backend, self.shape = ops.eigenvalue_range(eigenvalues), backend, (heads, head_size)
+        self.eigenvalues = ops.eigenvalue_range(eigenvalues)
+        self.backend = backend
+        self.shape = (heads, head_size)  # H, K
         inner = heads * head_size
         self.convolution = ShortConvolution(width, convolution, bias=True, backend=backend) if convolution else None
-        self.to_q, self.to_k, self.to_v, self.to_gate = (nn.Linear(width, inner, bias=False) for _ in range(4))
-        self.to_i, self.to_f = nn.Linear(width, heads), nn.Linear(width, heads)
+        self.to_q = Linear(width, inner, bias=False, backend=backend)
+        self.to_k = Linear(width, inner, bias=False, backend=backend)
+        self.to_v = Linear(width, inner, bias=False, backend=backend)
+        self.to_gate = Linear(width, inner, bias=False, backend=backend)
+        self.to_i = Linear(width, heads, backend=backend)
+        self.to_f = Linear(width, heads, backend=backend)
         self.to_f.bias = nn.Parameter(torch.linspace(3, 6, heads))  # start by remembering
-        self.norm, self.out = HeadNorm(heads, head_size, backend=backend), nn.Linear(inner, width, bias=False)
+        self.norm = HeadNorm(heads, head_size, backend=backend)
+        self.out = Linear(inner, width, bias=False, backend=backend)
 
     def _select(self, x: Tensor, history: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Any]:
+        """q and k [B, T, H, K], v [B, T, H, K + 1], the gates i and f [B, T, H, 1], and the convolution's history."""
         mixed = x
         if self.convolution is not None:
             mixed, history = self.convolution(x, history, silu=True)
         q, k, v = (z.unflatten(-1, self.shape) for z in (self.to_q(mixed), self.to_k(mixed), self.to_v(x)))
         dtype = widened(x.dtype)
-        i, s = self.to_i(x).to(dtype)[..., None], self.to_f(x).to(dtype).sigmoid()[..., None]
-        return q, k, F.pad(v, (0, 1), value=1), i, 2 * s - 1 if self.eigenvalues == "[-1,1]" else s, history
+        i = self.to_i(x).to(dtype)[..., None]
+        s = self.to_f(x).to(dtype).sigmoid()[..., None]
+        f = 2 * s - 1 if self.eigenvalues == "[-1,1]" else s
+        return q, k, F.pad(v, (0, 1), value=1), i, f, history
 
     def _finish(self, x: Tensor, o: Tensor, floor: Tensor) -> Tensor:
         h = o[..., :-1] / torch.maximum(o[..., -1:].abs(), floor)
         return self.out(self.norm(h) * self.to_gate(x).sigmoid())
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        S, m, history = state or (None, x.new_zeros(x.shape[0], 1, self.shape[0], 1), None)
+        H, _ = self.shape
+        S, m, history = state or (None, x.new_zeros(x.shape[0], 1, H, 1), None)
         q, k, v, i, f, history = self._select(x, history)
         # The state is stored times exp(-m). Any m gives the same output; this one cannot overflow.
         fade = f.detach().abs().clamp(min=1e-20).log().cumsum(1)
@@ -76,5 +88,6 @@ class MLSTM(LinearRecurrence):
         return torch.diag_embed(f.expand_as(k)), (i.exp() * k)[..., None] * v[..., None, :]
 
     def readout(self, x: Tensor, states: Tensor) -> Tensor:
-        o = torch.einsum("bthkv,bthk->bthv", states, self._select(x)[0]) * self.shape[1] ** -0.5
+        _, K = self.shape
+        o = torch.einsum("bthkv,bthk->bthv", states, self._select(x)[0]) * K**-0.5
         return self._finish(x, o, o.new_ones(()))

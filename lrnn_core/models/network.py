@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from lrnn_kernels import tracing
 from lrnn_kernels.dispatch import PLAIN
 
+from .dense import MLP, Linear
 from .norms import RMSNorm
 
 
@@ -49,7 +50,7 @@ class Block(nn.Module):
         self.norm = RMSNorm(width)
         self.layer = layer
         hidden = mlp_ratio * width
-        self.mlp = nn.Sequential(RMSNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width))
+        self.mlp = MLP(RMSNorm(width), Linear(width, hidden), nn.GELU(), Linear(hidden, width))
 
     def forward(self, x: Tensor) -> Tensor:
         return self._add(x, self.layer(self.norm(x)))
@@ -88,9 +89,9 @@ class Network(nn.Module):
         self.blocks = nn.ModuleList(block(make_layer(width), width, mlp_ratio) for _ in range(layers))
         self.head = nn.Sequential(RMSNorm(width), nn.Linear(width, classes))
         if layers and all(getattr(layer, "backend", None) in PLAIN for layer in self.layers):
-            for norm in self.modules():  # the norms around plain layers are plain too
-                if isinstance(norm, RMSNorm) and norm.backend not in PLAIN:
-                    norm.backend = "torch"
+            for part in self.modules():  # what stands around plain layers is plain too
+                if isinstance(part, RMSNorm | Linear) and part.backend not in PLAIN:
+                    part.backend = "torch"
 
     @property
     def layers(self) -> list[Any]:

@@ -3,20 +3,22 @@
 import torch
 from torch import Tensor, nn
 
-from lrnn_kernels.normalize import normalize
+from lrnn_kernels.normalize import UNIT_EPS, normalize
 
 
 def unit_length(x: Tensor, backend: str = "auto") -> Tensor:
-    """x / |x|. The guard against zero is far below rounding, so a key's length, and with it a reflection, is exact."""
-    return normalize(x, None, 1.0, 1e-12, backend)
+    """x / |x|."""
+    return normalize(x, None, 1.0, UNIT_EPS, backend)
 
 
-class RMSNorm(nn.Module):
-    """`torch.nn.RMSNorm`, on a fused kernel where torch has none."""
+class RMSNorm(nn.RMSNorm):
+    """On a fused kernel where torch has none."""
+
+    eps: float
 
     def __init__(self, width: int, eps: float = 1e-6, *, backend: str = "auto") -> None:
-        super().__init__()
-        self.weight, self.eps, self.backend = nn.Parameter(torch.ones(width)), eps, backend
+        super().__init__(width, eps)
+        self.backend = backend
 
     def forward(self, x: Tensor) -> Tensor:
         return normalize(x, self.weight, 1 / len(self.weight), self.eps, self.backend)
@@ -27,7 +29,9 @@ class HeadNorm(nn.Module):
 
     def __init__(self, heads: int, size: int, eps: float = 1e-6, bias: bool = False, *, backend: str = "auto") -> None:
         super().__init__()
-        self.weight, self.eps, self.backend = nn.Parameter(torch.ones(heads * size)), eps, backend
+        self.eps = eps
+        self.backend = backend
+        self.weight = nn.Parameter(torch.ones(heads * size))
         self.bias = nn.Parameter(torch.zeros(heads * size)) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from lrnn_kernels.checks import widened
 
 from .. import ops
 from .base import LinearRecurrence
+from .dense import Linear
 from .norms import HeadNorm, unit_length
 
 
@@ -29,28 +30,40 @@ class RWKV7(LinearRecurrence):
         self, width: int, *, heads: int = 4, head_size: int = 16, removal: float = 1.0, backend: str = "auto"
     ) -> None:
         super().__init__()
-        self.shape, self.removal, self.backend = (heads, head_size), removal, backend
-        inner, rank = heads * head_size, max(16, width // 16)
+        self.shape = (heads, head_size)  # H, K
+        self.removal = removal
+        self.backend = backend
+        inner = heads * head_size
+        rank = max(16, width // 16)
         self.shift = nn.Parameter(torch.linspace(1, 0, width).repeat(6))  # each input's share of the token before
-        self.to_r, self.to_k, self.to_v = (nn.Linear(width, inner, bias=False) for _ in range(3))
-        self.to_w, self.to_a = _low_rank(width, rank, nn.Tanh(), inner), _low_rank(width, rank, nn.Identity(), inner)
+        self.to_r = Linear(width, inner, bias=False, backend=backend)
+        self.to_k = Linear(width, inner, bias=False, backend=backend)
+        self.to_v = Linear(width, inner, bias=False, backend=backend)
+        self.to_w = _low_rank(width, rank, nn.Tanh(), inner)
+        self.to_a = _low_rank(width, rank, nn.Identity(), inner)
         self.to_w[2].bias = nn.Parameter(torch.linspace(-6.5, -1.5, head_size).repeat(heads))
         self.to_gate = _low_rank(width, 2 * rank, nn.Sigmoid(), inner, bias=False)
-        self.kappa_scale, self.k_mix, self.bonus = (nn.Parameter(torch.full((inner,), x)) for x in (0.85, 1.0, 0.0))
+        self.kappa_scale = nn.Parameter(torch.full((inner,), 0.85))
+        self.k_mix = nn.Parameter(torch.ones(inner))
+        self.bonus = nn.Parameter(torch.zeros(inner))
         self.norm = HeadNorm(heads, head_size, eps=64e-5, bias=True, backend=backend)
-        self.out = nn.Linear(inner, width, bias=False)
+        self.out = Linear(inner, width, bias=False, backend=backend)
 
     def _select(self, x: Tensor, before: Tensor | None = None) -> tuple[dict[str, Tensor], Tensor, Tensor]:
-        """The arguments of `dplr`, the output gate, and the last token."""
-        padded = torch.cat([x.new_zeros(x.shape[0], 1, x.shape[2]) if before is None else before, x], dim=1)
-        change, dtype = padded[:, :-1] - x, widened(x.dtype)
+        """The arguments of `dplr`, each [B, T, H, K], the output gate, and the last token."""
+        B, _, width = x.shape
+        padded = torch.cat([x.new_zeros(B, 1, width) if before is None else before, x], dim=1)
+        change = padded[:, :-1] - x
+        dtype = widened(x.dtype)
         maps = (self.to_r, self.to_w, self.to_k, self.to_v, self.to_a, self.to_gate)
         r, w, k, v, a, gate = (
             f(torch.addcmul(x, change, share)).to(dtype) for f, share in zip(maps, self.shift.chunk(6), strict=True)
         )
-        w, a = torch.exp(-math.exp(-0.5) * w.sigmoid()), a.sigmoid()
+        w = torch.exp(-math.exp(-0.5) * w.sigmoid())
+        a = a.sigmoid()
         kappa = unit_length((k * self.kappa_scale).unflatten(-1, self.shape), self.backend)
-        r, w, k, v, a = (z.unflatten(-1, self.shape) for z in (r, w, k * (1 + (a - 1) * self.k_mix), v, a))
+        k = k * (1 + (a - 1) * self.k_mix)
+        r, w, k, v, a = (z.unflatten(-1, self.shape) for z in (r, w, k, v, a))
         chosen = {"q": r, "k": k, "v": v, "a": -self.removal * kappa, "b": a * kappa, "decay": w}
         return chosen, gate, padded[:, -1:].clone()
 

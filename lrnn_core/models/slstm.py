@@ -28,13 +28,16 @@ class SLSTM(Layer):
         self.from_state = nn.Parameter(torch.zeros(heads, size, 4 * size))
         bias = torch.zeros(heads, 4, size)
         bias[:, 1] = torch.linspace(3, 6, size)  # start by remembering
-        self.bias, self.norm = nn.Parameter(bias.flatten()), HeadNorm(heads, size)
+        self.bias = nn.Parameter(bias.flatten())
+        self.norm = HeadNorm(heads, size)
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         if x.shape[1] == 0:
             return x, state
         x = before_loop(x)
-        (heads, size, _), (cell, history), mixed = self.from_state.shape, state or (None, None), x
+        heads, size, _ = self.from_state.shape
+        cell, history = state or (None, None)
+        mixed = x
         if self.convolution is not None:
             mixed, history = self.convolution(x, history, silu=True)
         parts = [
@@ -43,14 +46,16 @@ class SLSTM(Layer):
         ]
         inputs = torch.cat(parts, dim=-1) + self.bias.view(heads, 1, -1)  # [T, H, B, 4 size]
         zero = inputs.new_zeros(heads, x.shape[0], size)
-        (h, c, n, m), outputs = cell or (zero, zero, zero, zero - torch.inf), []
+        h, c, n, m = cell or (zero, zero, zero, zero - torch.inf)  # each [H, B, size]
+        outputs = []
         for gates in inputs.unbind():
             i, f, z, o = torch.baddbmm(gates, h, self.from_state).chunk(4, dim=-1)
             # c and n are both stored times exp(-m), which cancels in c / n and keeps exp(i) from overflowing.
             f = F.logsigmoid(f) + m
             m = torch.maximum(i, f).detach()
             i, f = (i - m).exp(), (f - m).exp()
-            c, n = torch.addcmul(f * c, i, z.tanh()), torch.addcmul(i, f, n)
+            c = torch.addcmul(f * c, i, z.tanh())
+            n = torch.addcmul(i, f, n)
             h = o.sigmoid() * c / n
             outputs.append(h)
         return self.norm(torch.stack(outputs).permute(2, 0, 1, 3)), ((h, c, n, m), history)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from lrnn_kernels import tracing
@@ -13,6 +13,7 @@ from lrnn_kernels.checks import widened
 from lrnn_kernels.dispatch import PLAIN
 
 from .base import Layer
+from .dense import Linear
 
 
 class Attention(Layer):
@@ -22,21 +23,26 @@ class Attention(Layer):
         super().__init__()
         if head_size % 2:
             raise ValueError(f"rotary positions turn pairs of numbers, so head_size must be even, not {head_size}")
-        self.shape, self.backend = (3, heads, head_size), "auto"
-        self.to_qkv = nn.Linear(width, 3 * heads * head_size, bias=False)
-        self.out = nn.Linear(heads * head_size, width, bias=False)
+        self.shape = (3, heads, head_size)  # q, k and v; H; K
+        self.backend = "auto"
+        self.to_qkv = Linear(width, 3 * heads * head_size, bias=False)
+        self.out = Linear(heads * head_size, width, bias=False)
 
-    def _turned(self, x: Tensor, first: int) -> Tensor:
-        half, dtype = x.shape[-1] // 2, widened(x.dtype)
+    def _rotary(self, x: Tensor, first: int) -> Tensor:
+        """x [B, H, T, K], whose first token is at position `first`."""
+        half = x.shape[-1] // 2
+        dtype = widened(x.dtype)
         position, pair = (torch.arange(count, dtype=dtype, device=x.device) for count in (x.shape[-2], half))
         angle = (first + position)[:, None] * 10_000 ** (-pair / half)
-        (a, b), cos, sin = x.split(half, dim=-1), angle.cos(), angle.sin()
+        a, b = x.split(half, dim=-1)
+        cos, sin = angle.cos(), angle.sin()  # [T, K / 2]
         return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1).to(x.dtype)
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         q, k, v = self.to_qkv(x).unflatten(-1, self.shape).permute(2, 0, 3, 1, 4)  # each [B, H, T, K]
-        seen, mask = state[0].shape[2] if state else 0, None
-        q, k = self._turned(q, seen), self._turned(k, seen)
+        seen = state[0].shape[2] if state else 0
+        mask = None
+        q, k = self._rotary(q, seen), self._rotary(k, seen)
         if state:
             k, v = torch.cat([state[0], k], dim=2), torch.cat([state[1], v], dim=2)
             mask = torch.ones(x.shape[1], k.shape[2], dtype=torch.bool, device=x.device).tril(seen)

@@ -2,13 +2,11 @@
 
 import functools
 import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-import lrnn_core
 from lrnn_core import presets
 from lrnn_core.environment import hardware, pick_device, versions
 from lrnn_core.names import choose
@@ -16,9 +14,12 @@ from lrnn_kernels.bench import measure, models, operators
 from lrnn_kernels.dispatch import OPERATORS
 from lrnn_lab.report.benchmarks import label
 
+from . import step_benchmark
+
 _QUICK: operators.Shape = (16, 32, 2, 16)
 _SCALING: operators.Shape = (8, 1024, 4, 32)
 _LARGE_HEADS: operators.Shape = (1, 512, 16, 128)  # those of Qwen3.5-0.8B
+_CPU_ONLY = ("step", "busy", "models")
 _TRAINING = [
     ("parity", "diagonal"),
     ("parity", "mamba"),
@@ -70,14 +71,10 @@ def _model_line(row: dict[str, Any]) -> str:
 
 
 def _step_seconds(task: str, model: str, backend: str, device: torch.device, steps: int) -> float:
-    """The median time of a whole step of the laptop recipe at its longest length: data, model, loss and optimiser."""
-    stamps: list[float] = []
+    """The median time of a whole step of the laptop recipe at its longest length."""
     length = presets.recipe("laptop", task)["max_length"]
-    lrnn_core.train(
-        task, model, backend=backend, device=device, steps=steps, min_length=length, test_words=1,
-        on_step=lambda *_: stamps.append(time.perf_counter()), on_interrupt="raise",
-    )  # fmt: skip
-    return statistics.median(b - a for a, b in zip(stamps, stamps[1:], strict=False))
+    times, _ = step_benchmark.timed_steps(task, model, backend=backend, device=device, steps=steps, min_length=length)
+    return statistics.median(times)
 
 
 def _training(task: str, model: str, device: torch.device, quick: bool) -> dict[str, Any]:
@@ -97,11 +94,13 @@ def run(
     on_row: Callable[[dict[str, Any]], None] = lambda results: None,
 ) -> dict[str, Any]:
     """Print the benchmark as it goes, and return it as JSON values. `on_row` gets those so far after each case."""
-    usual = [*OPERATORS, "training"]
-    parts = [choose("benchmark", part, [*usual, "models"]) for part in parts] or usual
-    chosen, target = [_shape(text) for text in shapes or []] or [_QUICK] * quick, pick_device(device)
-    if "models" in parts and target.type != "cpu":
-        raise ValueError("the benchmark of models measures the CPU kernels; add --device cpu")
+    target = pick_device(device)
+    usual = [*OPERATORS, "training", *(["step"] if target.type == "cpu" else [])]
+    parts = [choose("benchmark", part, [*OPERATORS, "training", *_CPU_ONLY]) for part in parts] or usual
+    chosen = [_shape(text) for text in shapes or []] or [_QUICK] * quick
+    for part in parts:
+        if part in _CPU_ONLY and target.type != "cpu":
+            raise ValueError(f"the benchmark of {part} measures the CPU kernels; add --device cpu")
     if threads is not None:
         if threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
@@ -155,6 +154,11 @@ def run(
                 flush=True,
             )
 
+    if "step" in parts:
+        results["step"] = step_benchmark.print_steps(quick)
+    if "busy" in parts:
+        results["busy"] = step_benchmark.print_busy(quick)
+
     if "models" in parts:
         print(f"\n{_HEADER}")
         case = operators.Case("delta_rule", _QUICK if quick else _LARGE_HEADS)
@@ -165,5 +169,6 @@ def run(
             for row in models.compare(name, quick):
                 results["models"].append(row)
                 print(_model_line(row), flush=True)
+    if parts != usual:
         results["command"] = f"lrnn bench {' '.join(parts)} --threads {machine['threads']}" + " --quick" * quick
     return results

@@ -13,6 +13,7 @@ from lrnn_core import Run
 from lrnn_core.environment import hardware, pick_device
 from lrnn_core.names import choose
 from lrnn_core.presets import PRESETS
+from lrnn_kernels import cores
 from lrnn_lab.runs.recorded import read_record
 
 from . import figures
@@ -24,6 +25,8 @@ _defaults: dict[str, Any] = {"progress": True}
 def begin(seed: int, device: str, preset: str, *, uses_device: bool = True) -> None:
     """Check and print a chapter's parameters, make them the defaults of `train_live`, and set the figure style.
 
+    From here on, torch's threads also give way to other programs on a busy machine.
+
     A chapter that computes only on the CPU passes `uses_device=False`. For scripts, which should not have to run it to
     find out, it also has `"lrnn_device": false` in its notebook's metadata.
     """
@@ -32,6 +35,7 @@ def begin(seed: int, device: str, preset: str, *, uses_device: bool = True) -> N
     _defaults.update(seed=seed, device=target, preset=choose("preset", preset, PRESETS))
     torch.manual_seed(seed)
     figures.use_style()
+    cores.share()
     if "google.colab" in sys.modules:
         sys.modules["google.colab"].output.enable_custom_widget_manager()
     where = f"device {target}" if uses_device else "on the CPU, which is all that this chapter uses"

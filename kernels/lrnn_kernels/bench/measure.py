@@ -8,20 +8,22 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 
 from .. import buffers
 
 Job = Callable[[], Any]
+Clock = Callable[[], float]
 
 
-def once(job: Job, device: torch.device) -> float:
+def once(job: Job, device: torch.device, clock: Clock = time.perf_counter) -> float:
     """Seconds."""
     wait = torch.accelerator.synchronize if device.type != "cpu" else lambda: None
     wait()
-    started = time.perf_counter()
+    started = clock()
     job()
     wait()
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def race(jobs: dict[str, Job], device: torch.device, rounds: int = 7) -> dict[str, float]:
@@ -66,20 +68,30 @@ def peak_memory(job: Job, device: torch.device) -> int | None:
     return peak
 
 
-def _best(job: Job, device: torch.device) -> float:
-    """The fastest call in a second of trying."""
-    times = [once(job, device), once(job, device)]
-    while sum(times) < 1:
-        times.append(once(job, device))
-    return min(times)
+def _best(job: Job, device: torch.device, seconds: float = 1.0, clock: Clock = time.perf_counter) -> float:
+    """The fastest call in so many seconds of trying. A coarse clock can miss a call altogether."""
+    times = [once(job, device, clock), once(job, device, clock)]
+    while sum(times) < seconds:
+        times.append(once(job, device, clock))
+    return min(filter(None, times))
+
+
+def product_rates(device: torch.device, seconds: float = 1.0, clock: Clock = time.perf_counter) -> dict[str, float]:
+    """The best rate of float32 matrix products, in operations a second, of each library that torch has here."""
+    rates: dict[str, float] = {}
+    for n in (512, 1024, 4096 if device.type == "cuda" else 2048):
+        a, b, c = torch.randn(3, n, n, device=device)
+        jobs = {"torch.mm": functools.partial(torch.mm, a, b, out=c)}
+        if device.type == "cpu" and torch.backends.mkldnn.is_available():
+            jobs["oneDNN"] = functools.partial(F.linear, a.to_mkldnn(), b.to_mkldnn())
+        for library, job in jobs.items():
+            rates[library] = max(rates.get(library, 0), 2 * n**3 / _best(job, device, seconds, clock))
+    return rates
 
 
 def limits(device: torch.device) -> dict[str, float]:
-    """The best float32 matmul rate (operations a second) and memory throughput (bytes a second) that torch reaches."""
-    rates = []
-    for n in (512, 1024, 4096 if device.type == "cuda" else 2048):
-        a, b, c = torch.randn(3, n, n, device=device)
-        rates.append(2 * n**3 / _best(functools.partial(torch.mm, a, b, out=c), device))
+    """The faster library's rate of products (operations a second), and memory throughput (bytes a second)."""
+    matmul = max(product_rates(device).values())
     a, b, c = torch.ones(3, 2**25, device=device)  # 128 MiB each: far beyond any cache
     seconds = _best(functools.partial(torch.add, a, b, out=c), device)
-    return {"matmul": max(rates), "memory": 3 * a.nbytes / seconds}
+    return {"matmul": matmul, "memory": 3 * a.nbytes / seconds}

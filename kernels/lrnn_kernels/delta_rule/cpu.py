@@ -16,9 +16,11 @@ S and G at the same time, and so the replay of `replay_plan`. Nothing is divided
 Large heads go to `cpu_chunked` instead.
 """
 
+import math
+
 from torch import Tensor
 
-from ..native.launch import Pointer, Vec, inline, launch
+from ..native.launch import Constant, Pointer, Vec, address, inline, launch
 from ..native.simd import absent, load, shift, splat, store, total, width
 from ..native.tiles import AHEAD, copy, fetch, gather, head_sizes, lanes_for, replay_plan, scatter
 from . import cpu_chunked
@@ -247,6 +249,17 @@ def _backward(
 def _strips(K: int, V: int, W: int) -> int:
     """Scratch for a whole state in strips of V, and one more row."""
     return (V + W) * (K + 1)
+
+
+def as_parts(like: Tensor, K: int) -> tuple[int, int, int]:
+    """For a kernel that calls these, on square heads with no decay: their two addresses, and the scratch they need."""
+    W = lanes_for(like, K, K)
+    sizes = [int, int, *(size if isinstance(size, Constant) else int for size in head_sizes(K, K)), int, int]
+    return (
+        address(_forward, like.dtype, W, *[Tensor] * 10, *sizes),
+        address(_backward, like.dtype, W, *[Tensor] * 15, *sizes, int),
+        math.ceil(max(_strips(K, K, W), 3 * K * W) / W) * W,
+    )
 
 
 def forward(

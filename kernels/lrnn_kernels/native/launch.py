@@ -24,6 +24,7 @@ from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 from torch import Tensor
 
+from ..cores import no_spare_core, openmp
 from .cache import KernelCache
 from .simd import VectorPointer
 
@@ -32,8 +33,8 @@ Vec = Any  # to numba, a simd.Vector
 
 # A job is an array of 64-bit words: these seven, then the kernel's arguments.
 _KERNEL, _TASKS, _NEXT_RUN, _SCRATCH, _SCRATCH_BYTES, _NEXT_THREAD, _RUN_LENGTH, _ARGUMENTS = range(8)
-_JOB = types.CPointer(types.int64)
 _MAX_ARGUMENTS = 32
+_Job = ctypes.c_int64 * (_ARGUMENTS + _MAX_ARGUMENTS)
 _SERIAL_BELOW = 20_000  # multiply-adds; waking a thread costs about as much
 _FLUSH_DENORMALS = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 
@@ -68,6 +69,18 @@ def _call_kernel(_: Any, job: Any, task: Any, scratch: Any) -> Any:
 
 
 @intrinsic
+def call(_: Any, address: Any, arguments: Any) -> Any:
+    """Run one task of another kernel, given its `address` and a tuple of all that it takes."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = cgutils.unpack_tuple(builder, args[1])
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+
+    return types.void(types.int64, arguments), build
+
+
+@intrinsic
 def _swap_float_mode(_: Any, keep: Any, add: Any) -> Any:
     """Set MXCSR to (MXCSR & keep) | add and return its old value. Other processors have no slow denormals."""
 
@@ -89,9 +102,10 @@ def _swap_float_mode(_: Any, keep: Any, add: Any) -> Any:
 def _work(job: Pointer) -> None:
     """One thread's share. A decaying state passes through the denormals, which many processors handle slowly."""
     mode = _swap_float_mode(-1, _FLUSH_DENORMALS)
-    scratch = job[_SCRATCH] + _take(job, _NEXT_THREAD) * job[_SCRATCH_BYTES]
     run = job[_RUN_LENGTH]  # neighbouring tasks share cache lines, so a thread takes several at once
     start = _take(job, _NEXT_RUN) * run
+    slot = _take(job, _NEXT_THREAD) if start < job[_TASKS] else 0  # only threads that find work have scratch
+    scratch = job[_SCRATCH] + slot * job[_SCRATCH_BYTES]
     while start < job[_TASKS]:
         for task in range(start, min(start + run, job[_TASKS])):
             _call_kernel(job, task, scratch)
@@ -109,15 +123,17 @@ def _compiled(function: Callable[..., None], *arguments: Any) -> Any:
 
 
 @functools.cache
-def openmp() -> Any:
-    """The entry point of the OpenMP runtime that torch is linked to, or None."""
-    try:
-        parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
-    except (OSError, AttributeError):
-        return None
-    parallel.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]
-    parallel.restype = None
-    return parallel
+def address(kernel: Callable[..., None], dtype: torch.dtype, lanes: int, *kinds: type | int) -> int:
+    """Of the compiled kernel. An argument's kind is `Tensor`, `int` or a `Constant`, all quick to look up."""
+    pointer = VectorPointer({torch.float32: types.float32, torch.float64: types.float64}[dtype], lanes)
+    named: dict[type, Any] = {Tensor: pointer, int: types.int64}
+    arguments = [types.IntegerLiteral(int(kind)) if isinstance(kind, int) else named[kind] for kind in kinds]
+    return _compiled(kernel, types.int64, pointer, *arguments).address
+
+
+@functools.cache
+def _worker() -> Any:
+    return _compiled(_work, types.CPointer(types.int64))
 
 
 def launch(
@@ -139,25 +155,35 @@ def launch(
     first = arguments[0]
     assert isinstance(first, Tensor)
     assert len(arguments) <= _MAX_ARGUMENTS
-    threads = 1 if tasks * cost < _SERIAL_BELOW else min(torch.get_num_threads(), tasks)
+    serial = tasks * cost < _SERIAL_BELOW or no_spare_core.is_set()
+    threads = 1 if serial else min(torch.get_num_threads(), tasks)
     memory = first.new_empty(threads, (scratch // 1024 + 2) * 1024)  # spare, so that prefetchers stay in their own
 
-    kinds = (_kind(a, first.dtype, lanes) for a in (memory, *arguments))
-    job = (ctypes.c_int64 * (_ARGUMENTS + _MAX_ARGUMENTS))(
-        _compiled(kernel, types.int64, *kinds).address,
+    words: list[int] = []
+    kinds: list[type | int] = []
+    for argument in arguments:
+        if isinstance(argument, int):
+            words.append(argument)
+            kinds.append(argument if type(argument) is Constant else int)
+        else:
+            words.append(0 if argument is None else argument.data_ptr())
+            kinds.append(Tensor)
+    job = _Job(
+        address(kernel, first.dtype, lanes, *kinds),
         tasks,
         0,
         memory.data_ptr(),
         memory.stride(0) * memory.element_size(),
         0,
         max(1, tasks // (4 * threads)),
-        *(a.data_ptr() if isinstance(a, Tensor) else a or 0 for a in arguments),
+        *words,
     )
-    work = _compiled(_work, _JOB)
+    work = _worker()
     if threads == 1:
         work.ctypes(job)
     elif parallel := openmp():
-        parallel(work.address, job, threads, 0)
+        # The whole team, even for few tasks: OpenMP would end the spare threads, and torch start them again.
+        parallel(work.address, job, torch.get_num_threads(), 0)
     else:
         _in_threads(threads, lambda _: work.ctypes(job), (memory, arguments))
 
@@ -170,17 +196,3 @@ def _in_threads(count: int, work: Callable[[object], None], tensors: object) -> 
     work(tensors)
     for helper in helpers:
         helper.join()
-
-
-def _kind(argument: Tensor | int | None, dtype: torch.dtype, lanes: int) -> Any:
-    if isinstance(argument, int):
-        return _literal(int(argument)) if isinstance(argument, Constant) else types.int64
-    return _pointer(dtype, lanes)
-
-
-_literal = functools.cache(types.IntegerLiteral)
-
-
-@functools.cache
-def _pointer(dtype: torch.dtype, lanes: int) -> Any:
-    return VectorPointer({torch.float32: types.float32, torch.float64: types.float64}[dtype], lanes)

@@ -84,6 +84,12 @@ def absent(_: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def null(_: Any, pointer: Any) -> Any:
+    """A pointer of this type that is `absent`."""
+    return pointer(pointer), lambda context, builder, signature, args: ir.Constant(args[0].type, None)
+
+
+@intrinsic
 def shift(_: Any, pointer: Any, offset: Any) -> Any:
     """The pointer `offset` elements further on."""
     return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(args[0], [args[1]])
@@ -103,6 +109,12 @@ def doubles(_: Any, pointer: Any) -> Any:
 def halved(_: Any, pointer: Any) -> Any:
     """The same numbers, in vectors of half as many lanes."""
     return _recast(pointer, VectorPointer(pointer.dtype, pointer.lanes // 2))
+
+
+@intrinsic
+def doubled(_: Any, pointer: Any) -> Any:
+    """The same numbers, in vectors of twice as many lanes."""
+    return _recast(pointer, VectorPointer(pointer.dtype, pointer.lanes * 2))
 
 
 @intrinsic
@@ -251,6 +263,23 @@ def exp(_: Any, vector: Any) -> Any:
         return _call(builder, f"llvm.exp.v{vector.lanes}f64", args[0].type, args[0])
 
     return vector(vector), build
+
+
+def _lane_by_lane(name: str, vector: Vector) -> Callable[..., Any]:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}", args[0].type, *args)
+
+    return build
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    return vector(vector), _lane_by_lane("sqrt", vector)
+
+
+@intrinsic
+def copysign(_: Any, magnitude: Any, sign: Any) -> Any:
+    return magnitude(magnitude, magnitude), _lane_by_lane("copysign", magnitude)
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:

@@ -13,7 +13,7 @@ from lrnn_core.names import choose
 class ContentAttention(Attention):
     """Attention with no position encoding, as in many hybrids, so that a far key is as easy to find as a near one."""
 
-    def _turned(self, x: Tensor, first: int) -> Tensor:
+    def _rotary(self, x: Tensor, first: int) -> Tensor:
         return x
 
 
@@ -47,7 +47,7 @@ def eigenvalues(layer: nn.Module, x: Tensor) -> Tensor:
     if not isinstance(layer, Attention):
         return 1 - layer.factors(x).beta[:, 1:, 0]  # type: ignore[operator]
     q, k, _ = layer.to_qkv(x).unflatten(-1, layer.shape).permute(2, 0, 3, 1, 4)  # [B, H, T, K] each
-    scores = layer._turned(q, 0) @ layer._turned(k, 0).mT * q.shape[-1] ** -0.5
+    scores = layer._rotary(q, 0) @ layer._rotary(k, 0).mT * q.shape[-1] ** -0.5
     future = torch.ones_like(scores, dtype=torch.bool).triu(1)
     log_Z = scores.masked_fill(future, -torch.inf).logsumexp(-1)  # [B, H, T]
     return (-log_Z.diff()).exp().mT
