@@ -1,14 +1,15 @@
 """Set up `.venv`, then build or test the project. Needs only Python 3.11 to 3.14.
 
-python make.py                 run every notebook and build the site; `-p seed 1` sets a notebook parameter
-python make.py test            run the tests, those of the site in Chromium among them
-python make.py quick           the tests that need no browser, site or GPU compiler
-python make.py lint            ruff, mypy and ESLint
-python make.py kit [--help]    the archives for a classroom, in dist
-python make.py preview NAME    run one chapter, and build a site in which only it has outputs
-python make.py exhaustive      the slow checks: every seed, and every Triton configuration
-python make.py gpu [STAGE]     on a CUDA machine, with its own Python: tests, benchmark, chapters, and their record
-python make.py gpu pack        beforehand, with a network: download what that machine may lack
+python3 make.py                 run every notebook and build the site; `-p seed 1` sets seed, device or preset
+python3 make.py preview NAME    run one chapter, and build a site in which only it has outputs
+python3 make.py kit [--help]    write the archives for a classroom, in dist
+python3 make.py test [PART]     run the tests, or those of one part: library, kernels or book
+python3 make.py quick           run the tests that need no browser, site or GPU compiler
+python3 make.py exhaustive      run the slow checks that `test` leaves out
+python3 make.py lint            run ruff, mypy and ESLint
+python3 make.py install         only install, with the packages that the tests need
+python3 make.py gpu [STAGE]     on a CUDA machine, with its own Python: tests, benchmark and chapters
+python3 make.py gpu pack        beforehand, with a network: download what that machine may lack
 """
 
 from __future__ import annotations  # so that an old Python gets as far as being told so
@@ -28,6 +29,11 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
+PARTS = {  # as pytest's arguments; together they are all the tests
+    "library": ["--ignore=tests/kernels", "--ignore=tests/book"],
+    "kernels": ["tests/kernels"],
+    "book": ["tests/book"],
+}
 
 
 def python(*arguments: str | Path, **environment: str) -> None:
@@ -53,19 +59,27 @@ def unsupported(python: tuple[int, ...], build: str, macos: str) -> str:
     return ""
 
 
-def install(requirements: str) -> None:
-    """Does nothing if these requirements are in place already."""
-    files = ("pyproject.toml", "requirements.txt", requirements)
-    wanted = hashlib.sha256(os.fsencode(ROOT) + b"".join((ROOT / name).read_bytes() for name in files)).hexdigest()
-    stamp = VENV / f"{requirements}.installed"
-    if stamp.exists() and stamp.read_text() == wanted and PYTHON.exists():
+def install_packages(*lists: str) -> None:
+    """Does nothing if the packages of these requirements files are in place already."""
+    stamps = {}
+    for requirements in lists:
+        contents = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "requirements.txt", requirements)]
+        digest = hashlib.sha256(os.fsencode(ROOT) + b"".join(contents)).hexdigest()
+        stamps[VENV / f"{requirements}.installed"] = digest
+    if PYTHON.exists() and all(stamp.exists() and stamp.read_text() == digest for stamp, digest in stamps.items()):
         return
     if not (PYTHON.exists() and any(SCRIPTS.glob("pip*"))):
         print(f"Creating {VENV}", flush=True)
         venv.create(VENV, with_pip=True)
-    print(f"Installing {requirements}; the first time takes a few minutes", flush=True)
-    python("-m", "pip", "install", "--quiet", "-r", requirements, "-e", ".")
-    stamp.write_text(wanted)
+    print(f"Installing {' and '.join(lists)}; the first time takes a few minutes", flush=True)
+    options = [f"--requirement={requirements}" for requirements in lists]
+    python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", *options, "-e", ".")
+    for stamp, digest in stamps.items():
+        stamp.write_text(digest)
+
+
+def install() -> None:
+    install_packages("requirements.txt", "requirements-dev.txt")
 
 
 def install_chromium() -> None:
@@ -81,7 +95,8 @@ def install_chromium() -> None:
 
 def install_node_tools() -> None:
     """ESLint, and axe-core for the site's tests."""
-    stamp, wanted = ROOT / "node_modules" / ".installed", (ROOT / "package.json").read_bytes()
+    stamp = ROOT / "node_modules" / ".installed"
+    wanted = (ROOT / "package.json").read_bytes()
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     npm = shutil.which("npm")
@@ -99,13 +114,21 @@ def build_site(*options: str | Path, **environment: str) -> None:
     python("-c", entry, "build", ".", "--warningiserror", "--keep-going", "--quiet", *options, **environment)
 
 
+def pytest_side_by_side(*arguments: str) -> None:
+    """A process for each core, with one thread. A file's tests stay together, so that what they share is built once."""
+    spread = ["--numprocesses=auto", "--dist=loadfile", "--no-loadscope-reorder"]  # the long files come first
+    python("-m", "pytest", *spread, *arguments, OMP_NUM_THREADS="1")
+
+
 def book(*arguments: str) -> None:
+    install_packages("requirements.txt")
     python("book/_ext/chapters.py", *arguments)
     build_site()
     print(f"\nOpen {(ROOT / '_build/html/index.html').as_uri()}")
 
 
 def preview(name: str = "NAME") -> None:
+    install_packages("requirements.txt")
     python("book/_ext/chapters.py", name)
     folder = ROOT / "_build" / "preview" / name
     build_site("--path-output", folder, LRNN_PREVIEW=name)
@@ -113,21 +136,31 @@ def preview(name: str = "NAME") -> None:
 
 
 def test(*arguments: str) -> None:
-    install_chromium()
-    install_node_tools()
-    build_site()  # runs only the notebooks whose outputs are missing or stale
-    python("-m", "pytest", *arguments)
+    install()
+    part = arguments[0] if arguments and arguments[0] in PARTS else ""
+    if part:
+        arguments = (*PARTS[part], *arguments[1:])
+    if part in ("", "book"):
+        install_chromium()
+        install_node_tools()
+        python("book/_ext/chapters.py", "--missing")
+        build_site()
+    pytest_side_by_side(*arguments)
 
 
 def quick(*arguments: str) -> None:
-    python("-m", "pytest", "-m", "not (site or slow or exhaustive)", *arguments)
+    install()
+    pytest_side_by_side("-m", "not (site or slow or exhaustive)", *arguments)
 
 
 def exhaustive(*arguments: str) -> None:
+    """In one process, since some of these tests need most of the memory."""
+    install()
     python("-m", "pytest", "-m", "exhaustive", *arguments)
 
 
 def lint() -> None:
+    install()
     python("-m", "ruff", "check", ".")
     python("-m", "ruff", "format", "--check", ".")
     python("-m", "mypy")
@@ -137,13 +170,14 @@ def lint() -> None:
 
 
 def kit(*arguments: str) -> None:
+    install_packages("requirements.txt")
     python("-m", "kit", *arguments, PYTHONPATH=os.pathsep.join(["book", "book/_ext"]))
 
 
 def gpu(*arguments: str) -> None:
     """Runs with the Python that was called, not with `.venv`: a cluster's node has its own torch, and no network."""
     if arguments[:1] == ("pack",):
-        install("requirements.txt")
+        install_packages("requirements.txt")
         python("kernels/gpu_pack.py", *arguments[1:], PYTHONPATH="book")
         return
     with tempfile.TemporaryDirectory() as unpacked:
@@ -154,19 +188,19 @@ def gpu(*arguments: str) -> None:
         sys.exit(subprocess.call(unpack, env=environment) or subprocess.call(check, env=environment))
 
 
+COMMANDS = {command.__name__: command for command in (book, preview, kit, test, quick, exhaustive, lint, install, gpu)}
+
+
 def main(arguments: list[str]) -> None:
-    commands = {f.__name__: f for f in (book, preview, test, quick, exhaustive, lint, kit, gpu)}
     name = arguments.pop(0) if arguments and arguments[0] != "-p" else "book"
-    if name not in commands:
+    if name not in COMMANDS:
         print(__doc__)
         sys.exit(0 if name in ("-h", "--help") else f"There is no command {name!r}.")
     macos = platform.mac_ver()[0]
     build = platform.machine() if macos else sysconfig.get_platform()  # a Mac's Python may be built for both kinds
     if problem := unsupported(sys.version_info[:2], build, macos):
         sys.exit(problem)
-    if name != "gpu":
-        install("requirements.txt" if name in ("book", "preview", "kit") else "requirements-dev.txt")
-    commands[name](*arguments)  # type: ignore[operator]
+    COMMANDS[name](*arguments)  # type: ignore[operator]
 
 
 if __name__ == "__main__":

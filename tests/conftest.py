@@ -2,9 +2,15 @@ import os
 
 import pytest
 import torch
+from workers import worker_count
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # must be set before Triton is imported
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return min(worker_count(), 8)  # with more, all would wait for the longest file
 
 
 @pytest.fixture(autouse=True)

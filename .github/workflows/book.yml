@@ -9,9 +9,14 @@ permissions:
   contents: read
 
 jobs:
-  build:
+  check:
+    name: ${{ matrix.job }}
+    strategy:
+      fail-fast: false
+      matrix:
+        job: [lint, library, kernels, book]
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 30
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # spares several gigabytes of CUDA libraries
     steps:
@@ -19,8 +24,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: bash .ci/run
-      - uses: actions/upload-artifact@v4
+      - run: bash .ci/run ${{ matrix.job }}
+      - if: matrix.job == 'book'
+        uses: actions/upload-artifact@v4
         with:
           name: site
           path: _build/html
@@ -44,7 +50,7 @@ jobs:
   # To a branch rather than straight to Pages, because Colab can only open notebooks that are in a repository.
   publish:
     if: github.event_name == 'push'
-    needs: build
+    needs: check
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:

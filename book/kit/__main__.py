@@ -69,11 +69,12 @@ def _for_students(folder: Path, scratch: Path, platform: str | None, version: st
         project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
         wanted = [*project["dependencies"], *project["optional-dependencies"]["notebooks"], "jupyterlab"]
         wheels.download(wanted, ROOT / "requirements.txt", platform, version, folder / "wheels")
-    chapters, links = {}, []
+    chapters = {}
     for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
         nbformat.write(students.without_solutions(nbformat.read(path, 4)), folder / "notebooks" / path.name)
         chapters[path.stem] = students.without_solutions(nbformat.read(executed(path), 4))
     _site(chapters, scratch, folder / "site")
+    links = []
     for name in DECKS:
         (folder / "slides" / f"{name}.html").write_text(
             slides.deck(chapters[name], "../site/_static"), encoding="utf-8"
@@ -85,9 +86,11 @@ def _for_students(folder: Path, scratch: Path, platform: str | None, version: st
         else "You need Python 3.11 to 3.14, and a network."
     )
     start = _START.format(
-        decks="".join(links), needs=html.escape(needs), wheel=wheels.build(ROOT, folder).name,
-        offline="--no-index --find-links wheels " * bool(platform),
-    )  # fmt: skip
+        decks="".join(links),
+        needs=html.escape(needs),
+        wheel=wheels.build(ROOT, folder).name,
+        offline="--no-index --find-links wheels " if platform else "",
+    )
     (folder / "START.html").write_text(start, encoding="utf-8")
     shutil.copy(ROOT / "LICENSE", folder)
 

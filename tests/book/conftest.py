@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -10,7 +11,7 @@ from support import ROOT
 SITE = Path(os.environ.get("LRNN_SITE", ROOT / "_build/html")).resolve()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # no longer, since Playwright keeps an event loop running that other tests would meet
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -19,9 +20,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=os.environ.get("LRNN_CHROMIUM", found))
 
 
-@pytest.fixture
-def visit(browser):
-    """Open a page of the built site from disk, offline. Any outside request or console error fails the test."""
+@contextlib.contextmanager
+def offline_site(browser):
+    """A function that opens a page of the built site from disk. Any outside request or console error is a failure."""
     assert (SITE / "index.html").exists(), "build the site first: python make.py"
     faults = []
     with contextlib.closing(browser.new_context(offline=True)) as context:
@@ -41,3 +42,17 @@ def visit(browser):
 
         yield open_page
     assert not faults
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page afresh."""
+    with offline_site(browser) as open_page:
+        yield open_page
+
+
+@pytest.fixture(scope="module")
+def revisit(browser):
+    """Open a page once for a whole file. It is for tests that themselves set every control that they depend on."""
+    with offline_site(browser) as open_page:
+        yield functools.cache(open_page)

@@ -1,10 +1,15 @@
 """The build, tried on a book of one tiny notebook."""
 
+import re
 import shutil
+import types
 
+import chapters
 import nbformat
 import papermill
 import pytest
+import torch
+import workers
 from nbformat import v4
 
 from support import ROOT, python, succeeds
@@ -37,6 +42,50 @@ def test_a_failing_cell_fails_both_ways_of_building(tmp_path):
         result = python(*command, cwd=book)
         assert result.returncode != 0
         assert "arithmetic is broken" in result.stdout + result.stderr
+
+
+# The kernel lingers in the last request that papermill makes, as it can on a busy machine.
+LINGER = """
+import time
+handlers = get_ipython().kernel.shell_handlers
+async def linger(*request, answer=handlers["kernel_info_request"]):
+    await answer(*request)
+    get_ipython().kernel.shell_stream.flush()
+    time.sleep(1)
+handlers["kernel_info_request"] = linger
+"""
+
+
+def test_a_sound_chapter_prints_no_alarm(tmp_path):
+    result = python("book/_ext/chapters.py", cwd=tiny_book(tmp_path, LINGER))
+    assert re.fullmatch(r"Running 01_tiny.ipynb ... \d+ s\n", succeeds(result) + result.stderr)
+
+
+def test_one_failing_chapter_stops_no_other_and_only_it_runs_again(tmp_path):
+    book = tiny_book(tmp_path, "assert seed == 0, 'an unlucky seed'")
+    sound = nbformat.read(book / "notebooks/01_tiny.ipynb", as_version=4)
+    sound.cells[-1].source = "print('seed', seed)"
+    nbformat.write(sound, book / "notebooks/02_sound.ipynb")
+
+    result = python("book/_ext/chapters.py", "-p", "seed", "7", cwd=book)
+    assert result.returncode != 0
+    assert "an unlucky seed" in result.stdout
+    assert result.stderr.endswith("with the errors above: 01_tiny\n")
+
+    again = succeeds(python("book/_ext/chapters.py", "--missing", cwd=book))
+    assert re.findall(r"Running (\w+)", again) == ["01_tiny"]
+    assert nbformat.read(book / "_build/executed/02_sound.ipynb", as_version=4).cells[-1].outputs[0].text == "seed 7\n"
+
+
+@pytest.mark.parametrize(
+    ("device", "free_gigabytes", "wanted"), [("cpu", 64, 6), ("cpu", 7, 3), ("cpu", 1, 1), ("auto", 64, 1)]
+)
+def test_chapters_share_six_cores_as_far_as_memory_goes_and_never_a_gpu(device, free_gigabytes, wanted, monkeypatch):
+    monkeypatch.setattr(workers.os, "sched_getaffinity", lambda process: range(6), raising=False)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: types.SimpleNamespace(available=free_gigabytes * 2**30))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert chapters.at_a_time(device) == wanted
 
 
 def test_a_misspelt_parameter_fails_before_anything_runs(tmp_path):

@@ -1,7 +1,5 @@
 """Every chapter runs on a pretend second device, and says truly whether it uses one."""
 
-import contextlib
-import functools
 import linecache
 import sys
 from unittest import mock
@@ -10,21 +8,14 @@ import ipywidgets
 import matplotlib.pyplot as plt
 import nbformat
 import pytest
+from hurry import hurry
 
-import lrnn_core
-from lrnn_lab import lm
-from lrnn_lab.analysis import repair
-from lrnn_lab.chapters.concurvity import additive
 from lrnn_lab.teaching import lesson
 from pretend import DeviceFault, pretend_device
 from support import ROOT
 
 NOTEBOOKS = {path.stem: nbformat.read(path, as_version=4) for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
 NEEDS_CUDA = {"05_kernels"}  # what it puts on a device is a Triton kernel, which no pretend one can run
-
-
-def overriding(function, **options):
-    return functools.wraps(function)(lambda *args, **given: function(*args, **given | options))
 
 
 def click_once(**controls):
@@ -37,38 +28,11 @@ def click_once(**controls):
     return click
 
 
-def as_if_it_had_learned(train):
-    """Give a run the shipped weights and scores, if some fit it: cells about the runs that learned need one."""
-
-    def trained(task, model, **options):
-        run = train(task, model, **options)
-        with contextlib.suppress(ValueError):  # none ships
-            shipped = lrnn_core.pretrained(run.record["task"], run.record["model"], run.eigenvalues)
-            if all(
-                shipped.record["settings"][key] == run.record["settings"][key] for key in ("width", "layers", "layer")
-            ):
-                run.model.load_state_dict(shipped.model.state_dict())
-                run.record["metrics"] = shipped.metrics
-        return run
-
-    return trained
-
-
 @pytest.fixture(autouse=True)
 def hurried(monkeypatch, tmp_path):
-    """Training takes two steps, and scoring two words. So claims may miss, which is no error here."""
-    brief = {"steps": 2, "batch_size": 4, "validation_words": 1, "progress": False}
-    monkeypatch.setattr(lrnn_core, "train", as_if_it_had_learned(overriding(lrnn_core.train, **brief, test_words=2)))
-    evaluate = lrnn_core.Run.evaluate
-    monkeypatch.setattr(
-        lrnn_core.Run, "evaluate", lambda run, length=256, words=2, **more: evaluate(run, length, min(words, 2), **more)
-    )
-    monkeypatch.setattr(lm, "train", overriding(lm.train, **brief))
-    monkeypatch.setattr(repair, "repair", overriding(repair.repair, steps=2))
-    monkeypatch.setattr(additive, "fit_parts", overriding(additive.fit_parts, steps=2))
+    hurry(monkeypatch)
     monkeypatch.setattr(ipywidgets, "interact_manual", click_once)
     monkeypatch.setattr(lesson, "_defaults", {})
-    monkeypatch.delenv("LRNN_STRICT", raising=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.path", [*sys.path])
     with plt.rc_context():

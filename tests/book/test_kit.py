@@ -87,17 +87,17 @@ def test_every_link_of_the_start_page_and_the_site_stays_on_the_stick(kit):
             assert (page.parent / link).exists(), (page.name, link)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[] if n in LAB else pytest.mark.exhaustive) for n in SOURCES if n != "homework"]
-)
-def test_an_untouched_copy_runs_from_the_wheel_with_no_triton_and_no_network(kit, name, tmp_path):
+@pytest.fixture(scope="module")
+def installed(kit):
     with zipfile.ZipFile(next(kit.glob("lrnn-students/*.whl"))) as wheel:
-        wheel.extractall(kit / "installed") if not (kit / "installed").exists() else None
-    notebook = nbformat.read(kit / "lrnn-students/notebooks" / f"{name}.ipynb", 4)
-    guard = f"""
+        wheel.extractall(kit / "installed")
+    return kit / "installed"
+
+
+ON_A_STUDENTS_LAPTOP = """
 import sys
 sys.modules["triton"] = None
-sys.path.insert(0, {str(kit / "installed")!r})
+sys.path.insert(0, {installed!r})
 def offline(event, arguments):
     if event in ("socket.connect", "socket.getaddrinfo"):
         raise OSError("the network is off")
@@ -105,7 +105,25 @@ sys.addaudithook(offline)
 import lrnn_core, lrnn_kernels, lrnn_lab
 assert all("installed" in package.__file__ for package in (lrnn_core, lrnn_kernels, lrnn_lab))
 """
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(guard))
+IN_A_HURRY = f"""
+import runpy, pytest
+runpy.run_path({str(ROOT / "tests/book/hurry.py")!r})["hurry"](pytest.MonkeyPatch())
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "training"),
+    [
+        *((name, "brief") for name in LAB),  # the book's own run of the same cells trains in full
+        *(pytest.param(name, "full", marks=pytest.mark.exhaustive) for name in SOURCES if name != "homework"),
+    ],
+)
+def test_an_untouched_copy_runs_from_the_wheel_with_no_triton_and_no_network(kit, installed, name, training, tmp_path):
+    opening = ON_A_STUDENTS_LAPTOP.format(installed=str(installed))
+    if training == "brief":
+        opening += IN_A_HURRY
+    notebook = nbformat.read(kit / "lrnn-students/notebooks" / f"{name}.ipynb", 4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(opening))
     nbformat.write(notebook, tmp_path / "copy.ipynb")
     result = papermill.execute_notebook(
         tmp_path / "copy.ipynb", None, cwd=tmp_path, progress_bar=False, execution_timeout=900

@@ -5,16 +5,63 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+import nbformat
 import pytest
+from chapters import output_of
 
-from support import CHAPTERS, PAGES
+from support import CHAPTERS, PAGES, ROOT
 
 pytestmark = pytest.mark.site
+PHONE = 390
+AXE = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
+    .filter((v) => ["serious", "critical"].includes(v.impact))
+    .map((v) => `${v.id}: ${v.nodes.length} like ${v.nodes[0].html.slice(0, 160)} ${v.nodes[0].failureSummary}`)"""
+EVERY_ANSWER = """(quiz) => [...quiz.querySelectorAll("button")].map((button) => {
+    button.click();
+    return quiz.querySelector(".status").textContent;
+})"""
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_everything_is_drawn(visit, name):
-    page = visit(name)
+def test_a_page(visit, name):
+    """All in one visit, since loading a page takes longer than most of its checks."""
+    page = visit(name, width=PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
+    page.add_style_tag(content="* { transition: none !important }")
+    assert not serious_barriers(page, "dark")
+    page.set_viewport_size({"width": 1280, "height": 900})
+    assert not serious_barriers(page, "light")
+    check_that_everything_is_drawn(page)
+
+    assert page.locator(".lrnn-widget").count() or name not in (*CHAPTERS, "book/playground")
+    for quiz in page.locator("[data-widget=quiz]").all():
+        check_quiz(quiz)
+    for widget in page.locator(".lrnn-widget:not([data-widget=quiz])").all():
+        check_that_every_control_changes_the_widget(widget)
+
+    figures = page.locator(".plotly-graph-div").all()
+    assert len(figures) == (plotly_outputs(name) if name in CHAPTERS else 0)
+    for figure in figures:
+        check_that_every_control_changes_the_plot(figure)
+
+
+def serious_barriers(page, theme):
+    """What axe finds in the way of a reader with a disability."""
+    page.evaluate("theme => { document.documentElement.dataset.theme = theme }", theme)
+    page.wait_for_timeout(200)
+    return page.evaluate(AXE)
+
+
+def plotly_outputs(chapter):
+    """How many plotly figures the notebook drew, outside the cells whose outputs the site leaves out."""
+    cells = nbformat.read(output_of(ROOT / f"{chapter}.ipynb"), as_version=4).cells
+    shown = [cell for cell in cells if "live" not in cell.metadata.get("tags", [])]
+    outputs = [output for cell in shown for output in cell.get("outputs", [])]
+    return sum("application/vnd.plotly.v1+json" in output.get("data", {}) for output in outputs)
+
+
+def check_that_everything_is_drawn(page):
     assert page.locator("article h1").count() == 1
     assert page.locator("article .math:not(:has(mjx-container svg)), [data-mml-node=merror]").count() == 0
     assert "$" not in page.evaluate(
@@ -31,9 +78,10 @@ def test_everything_is_drawn(visit, name):
     assert Path(url2pathname(urlparse(page.url).path)).stat().st_size < 1_500_000
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_nothing_overflows_a_phone(visit, name):
-    assert visit(name, width=390).evaluate("document.documentElement.scrollWidth") <= 390
+def check_quiz(quiz):
+    replies = quiz.evaluate(EVERY_ANSWER)
+    assert len(set(replies)) == len(replies) > 1
+    assert sum(reply.startswith("✓ Yes.") for reply in replies) == 1
 
 
 def looks(figure):
@@ -45,10 +93,10 @@ def looks(figure):
     return figure.locator(parts).evaluate_all("nodes => nodes.map(node => node.outerHTML)")
 
 
-def changes(figure, act):
+def changes(figure, act, patience=20):
     before = looks(figure)
     act()
-    return any(looks(figure) != before for _ in range(20))
+    return any(looks(figure) != before for _ in range(patience))
 
 
 def use(control):
@@ -63,36 +111,34 @@ def use(control):
         control.click()
 
 
-@pytest.mark.parametrize("name", [*CHAPTERS, "book/playground"])
-def test_every_widget_control_changes_its_figure(visit, name):
-    widgets = visit(name).locator(".lrnn-widget").all()
-    assert widgets
-    for widget in widgets:
-        controls = widget.locator("input, select, button").all()
-        assert controls
-        # A control may do nothing in the opening state, as "reset" does, so those get a second try.
-        idle = [control for control in controls if not changes(widget, lambda c=control: use(c))]
-        for control in idle:
-            use(next(other for other in controls if other not in idle))
-            assert changes(widget, lambda c=control: use(c)), control.evaluate("c => c.outerHTML")
+def check_that_every_control_changes_the_widget(widget):
+    controls = widget.locator("input, select, button").all()
+    assert controls
+    # A control may do nothing in the opening state, as "reset" does, so those get a second and longer try.
+    idle = [control for control in controls if not changes(widget, functools.partial(use, control), patience=5)]
+    for control in idle:
+        use(next(other for other in controls if other not in idle))
+        assert changes(widget, functools.partial(use, control)), control.evaluate("c => c.outerHTML")
 
 
-@pytest.mark.parametrize("name", CHAPTERS)
-def test_every_plotly_control_changes_its_figure(visit, name):
-    for figure in visit(name).locator(".plotly-graph-div").all():
-        figure.evaluate("f => f.scrollIntoView({block: 'center'})")
-        assert figure.locator(".cartesianlayer .trace, .cartesianlayer .hm, .gl-container canvas").count()
-        for rail in figure.locator(".slider-rail-touch-rect").all():
-            box, grip = rail.bounding_box(), rail.locator("xpath=..").locator(".slider-grip-rect").bounding_box()
-            share = 0.05 if grip["x"] > box["x"] + box["width"] / 2 else 0.95
-            x, y = box["x"] + share * box["width"], box["y"] + box["height"] / 2
-            assert changes(figure, functools.partial(figure.page.mouse.click, x, y, delay=50))
-        for button in figure.locator(".updatemenu-button").all()[::-1]:
-            assert changes(figure, button.click)
+def check_that_every_control_changes_the_plot(figure):
+    figure.evaluate("f => f.scrollIntoView({block: 'center'})")
+    assert figure.locator(".cartesianlayer .trace, .cartesianlayer .hm, .gl-container canvas").count()
+    for rail in figure.locator(".slider-rail-touch-rect").all():
+        box, grip = rail.bounding_box(), rail.locator("xpath=..").locator(".slider-grip-rect").bounding_box()
+        share = 0.05 if grip["x"] > box["x"] + box["width"] / 2 else 0.95
+        x, y = box["x"] + share * box["width"], box["y"] + box["height"] / 2
+        assert changes(figure, functools.partial(figure.page.mouse.click, x, y, delay=50))
+    for button in figure.locator(".updatemenu-button").all()[::-1]:
+        assert changes(figure, button.click)
 
 
-def test_the_opening_figure_computes_parity(visit):
-    widget = visit("notebooks/01_parity").locator("[data-widget=eigenvalue]")
+def test_a_quiz_answers_to_the_mouse(revisit):
+    check_that_every_control_changes_the_widget(revisit("notebooks/01_parity").locator("[data-widget=quiz]").first)
+
+
+def test_the_opening_figure_computes_parity(revisit):
+    widget = revisit("notebooks/01_parity").locator("[data-widget=eigenvalue]")
     widget.locator("input[type=text]").fill("1 1 0 1")
     assert "No threshold" in widget.locator(".status").inner_text()
     widget.locator("input[type=range]").fill("-1")
@@ -108,8 +154,8 @@ def test_the_opening_figure_computes_parity(visit):
         assert message in widget.locator(".status").inner_text()
 
 
-def test_solutions_and_proofs_start_folded(visit):
-    page = visit("notebooks/01_parity")
+def test_solutions_and_proofs_start_folded(revisit):
+    page = revisit("notebooks/01_parity")
     solution = page.get_by_text("a 0 keeps the sign and a 1 flips it")
     assert not solution.is_visible()
     assert not page.get_by_text("Every layer freezes").is_visible()
@@ -118,7 +164,7 @@ def test_solutions_and_proofs_start_folded(visit):
 
 
 def test_the_menu_opens_on_a_phone(visit):
-    page = visit("book/index", width=390)
+    page = visit("book/index", width=PHONE)
     page.locator("button.primary-toggle:visible").click()
     page.locator("dialog[open]").get_by_role("link", name="Parity").click()
     assert page.url.endswith("01_parity.html")

@@ -4,24 +4,9 @@ import json
 
 import pytest
 
-from support import CHAPTERS, PAGES, ROOT
+from support import CHAPTERS, ROOT
 
 pytestmark = pytest.mark.site
-AXE = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
-    .filter((v) => ["serious", "critical"].includes(v.impact))
-    .map((v) => `${v.id}: ${v.nodes.length} like ${v.nodes[0].html.slice(0, 160)} ${v.nodes[0].failureSummary}`)"""
-
-
-@pytest.mark.parametrize("name", PAGES)
-def test_axe_finds_nothing_serious_in_light_on_a_desk_or_in_dark_on_a_phone(visit, name):
-    page = visit(name)
-    page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
-    page.add_style_tag(content="* { transition: none !important }")
-    assert not page.evaluate(AXE)
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.evaluate("document.documentElement.dataset.theme = 'dark'")
-    page.wait_for_timeout(200)
-    assert not page.evaluate(AXE)
 
 
 def test_search_the_glossary_and_the_bibliography(visit):

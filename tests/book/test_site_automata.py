@@ -13,8 +13,8 @@ pytestmark = pytest.mark.site
 @pytest.mark.parametrize(
     ("regex", "word"), [("(ab|ba)*", "abbabaabaab"), ("(a|b)*abb", "babbababbb"), ("(ab|ba)*", "")]
 )
-def test_the_page_rules_out_the_states_that_the_compiled_model_does(visit, regex, word):
-    widget = visit("notebooks/06_regular_languages").locator("[data-widget=cascade]")
+def test_the_page_rules_out_the_states_that_the_compiled_model_does(revisit, regex, word):
+    widget = revisit("notebooks/06_regular_languages").locator("[data-widget=cascade]")
     widget.locator("select").select_option(
         index=[regex in x for x in widget.locator("option").all_inner_texts()].index(True)
     )
@@ -30,8 +30,8 @@ def test_the_page_rules_out_the_states_that_the_compiled_model_does(visit, regex
 
 
 @pytest.mark.parametrize("name", ["float32", "float16", "bfloat16"])
-def test_the_page_rounds_as_pytorch_does(visit, name):
-    widget = visit("notebooks/07_how_long").locator("[data-widget=lifetime]")
+def test_the_page_rounds_as_pytorch_does(revisit, name):
+    widget = revisit("notebooks/07_how_long").locator("[data-widget=lifetime]")
     widget.locator("select").select_option(name)
     for nines in (2, 3, 4):
         widget.locator("input").fill(str(nines))

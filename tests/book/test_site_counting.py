@@ -38,16 +38,16 @@ def orbit(widget):
         (4, 30, 30, "nothing moves"),
     ],
 )
-def test_the_orbit_is_that_of_two_householder_matrices(visit, m, first, second, verdict):
-    widget = visit(PAGE).locator("[data-widget=mirrors]")
+def test_the_orbit_is_that_of_two_householder_matrices(revisit, m, first, second, verdict):
+    widget = revisit(PAGE).locator("[data-widget=mirrors]")
     set_sliders(widget, m, first, second)
     step = mirror(second) @ mirror(first)
     np.testing.assert_allclose(orbit(widget), [np.linalg.matrix_power(step, k)[:, 0] for k in range(m + 1)], atol=1e-5)
     assert verdict in widget.locator(".status").inner_text()
 
 
-def test_every_modulus_can_be_closed(visit):
-    widget = visit(PAGE).locator("[data-widget=mirrors]")
+def test_every_modulus_can_be_closed(revisit):
+    widget = revisit(PAGE).locator("[data-widget=mirrors]")
     for m in range(2, 13):
         set_sliders(widget, m, 160, 0)
         widget.get_by_role("button").click()
@@ -84,8 +84,8 @@ def test_a_drag_keeps_its_mirror_when_it_crosses_the_other(visit, width):
 
 
 @pytest.mark.parametrize("lambdas", [(-1, -1, -1), (-0.9, -1, -1), (-1, -1, 1), (-1, 0.8, -1), (0.9, 1, 0)])
-def test_the_stack_of_signs(visit, lambdas):
-    widget = visit(PAGE).locator("[data-widget=periods]")
+def test_the_stack_of_signs(revisit, lambdas):
+    widget = revisit(PAGE).locator("[data-widget=periods]")
     set_sliders(widget, *lambdas)
     rows, active = [], np.arange(1000) > 0
     for eigenvalue in lambdas:

@@ -47,8 +47,8 @@ def marks(picture):
 
 
 @pytest.mark.parametrize(("solid", "group"), [(0, "S4"), (1, "A5")])
-def test_each_turn_rearranges_the_labels_as_its_token_says(visit, solid, group):
-    widget = visit(PAGE).locator("[data-widget=solids]")
+def test_each_turn_rearranges_the_labels_as_its_token_says(revisit, solid, group):
+    widget = revisit(PAGE).locator("[data-widget=solids]")
     choice, tokens = widget.locator("select").all()
     choice.select_option(index=solid)
     assert tokens.locator("option").all_text_contents() == make_task(group).tokens[1:]

@@ -70,16 +70,16 @@ def test_the_trainers_gradient_and_steps_match_pytorch(call, signed):
     assert end == pytest.approx(weights.tolist(), abs=1e-8)
 
 
-def test_only_the_signed_range_learns_in_the_page(visit):
-    widget = visit("book/playground").locator("[data-widget=trainer]")
+def test_only_the_signed_range_learns_in_the_page(revisit):
+    widget = revisit("book/playground").locator("[data-widget=trainer]")
     for span, score in [("[0,1]", r"(−?0\.0\d)"), ("[-1,1]", r"(1\.00|0\.99)")]:
         widget.locator("select").select_option(span)
         widget.get_by_role("button", name="Train").press("Enter")
         assert widget.get_by_text("Done.").evaluate(f"node => /: {score}/.test(node.textContent)")
 
 
-def test_typed_words(visit):
-    widget = visit("book/playground").locator("[data-widget=playground]")
+def test_typed_words(revisit):
+    widget = revisit("book/playground").locator("[data-widget=playground]")
     for task, text, message in [
         ("parity", "<img src=x onerror=alert(1)>", "“<”, token 1, is not a bit"),
         ("parity", "1" * 401, "at most 400"),

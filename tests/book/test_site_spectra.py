@@ -22,8 +22,8 @@ def factor(beta, degrees):
     return np.eye(2) - beta * np.outer(k, k)
 
 
-def test_two_factors_agree_with_numpy(visit):
-    widget = visit(PAGE).locator("[data-widget=two_factors]")
+def test_two_factors_agree_with_numpy(revisit):
+    widget = revisit(PAGE).locator("[data-widget=two_factors]")
     for first, second, degrees, words in [
         (0.6, 0.3, 60, "keep or fade"),
         (1, 1, 90, "keep or fade"),
@@ -63,8 +63,8 @@ def test_dragging_turns_the_second_key(visit, width):
     assert abs(int(widget.locator("input").last.input_value()) - 20) <= 1
 
 
-def test_the_regions_open_with_the_number_of_matrices(visit):
-    widget = visit(PAGE).locator("[data-widget=regions]")
+def test_the_regions_open_with_the_number_of_matrices(revisit):
+    widget = revisit(PAGE).locator("[data-widget=regions]")
 
     def dots(family, matrices):
         widget.locator("input").fill(str(matrices - 1))
@@ -81,8 +81,8 @@ def test_the_regions_open_with_the_number_of_matrices(visit):
     assert abs(dots("RWKV-7", 4)).max() > 1.05
 
 
-def test_the_replay_shows_the_heads_of_the_chosen_run_and_step(visit):
-    widget = visit(PAGE).locator("[data-widget=training_spectrum]")
+def test_the_replay_shows_the_heads_of_the_chosen_run_and_step(revisit):
+    widget = revisit(PAGE).locator("[data-widget=training_spectrum]")
     for run, count in [("Mamba, seed 1", 64), ("DeltaNet, seed 0", 4), ("Diagonal, seed 0", 32)]:
         widget.locator("select").select_option(label=run)
         for step in (1, 40, 200):

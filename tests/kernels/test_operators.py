@@ -17,7 +17,9 @@ TRITON = importlib.util.find_spec("triton") is not None
 
 class Target:
     def __init__(self, operator, backend, device):
-        self.operator, self.backend, self.device = operator, backend, device
+        self.operator = operator
+        self.backend = backend
+        self.device = device
         self.interpreted = backend.startswith("triton") and device == "cpu"
 
     def __repr__(self):
@@ -33,18 +35,26 @@ class Target:
         return sample(self.operator, *shape, **options)
 
     def check(self, case, tolerance=2e-5, double=False):
-        exact = differentiate(getattr(ops, self.operator), case, backend="reference", double=True)
+        # In float64 the loop would only be compared with itself, so there the parallel form is its judge.
+        judge = "torch" if double and self.backend == "reference" else "reference"
+        exact = differentiate(getattr(ops, self.operator), case, backend=judge, double=True)
         assert relative_error(differentiate(self, case, double=double), exact) < tolerance
 
 
 def targets(*operators):
     found = []
+    triton_device = "cuda" if CUDA else "cpu"
     for operator in operators or OPERATORS:
         found += [Target(operator, backend, "cpu") for backend in ("reference", "torch", "cpu")]
-        found += [Target(operator, "torch", "cuda")] * CUDA
-        for backend in ["triton-recurrent"] + ["triton-chunked"] * (operator == "delta_rule"):
-            found += [Target(operator, backend, "cuda" if CUDA else "cpu")] * TRITON
-    marked = [pytest.param(target, id=repr(target), marks=[pytest.mark.slow] * target.interpreted) for target in found]
+        if CUDA:
+            found.append(Target(operator, "torch", "cuda"))
+        if TRITON:
+            found.append(Target(operator, "triton-recurrent", triton_device))
+        if TRITON and operator == "delta_rule":
+            found.append(Target(operator, "triton-chunked", triton_device))
+    marked = [
+        pytest.param(target, id=repr(target), marks=pytest.mark.slow if target.interpreted else ()) for target in found
+    ]
     return pytest.mark.parametrize("target", marked)
 
 
@@ -232,10 +242,18 @@ def test_pieces_equal_the_whole(target):
 def test_a_loss_on_one_result_only(target, which):
     case = target.sample(1, 3, 1, 2, 2)
     written = {"scan": "b", "selective_scan": "x"}.get(target.operator, "v")
-    x = case[written].requires_grad_()
-    (got,) = torch.autograd.grad(target(**case)[which].square().sum(), x)
-    (wanted,) = torch.autograd.grad(getattr(ops, target.operator)(**case, backend="reference")[which].square().sum(), x)
-    torch.testing.assert_close(got, wanted)
+    case[written].requires_grad_()
+    (got,) = torch.autograd.grad(target(**case)[which].square().sum(), case[written])
+
+    # The loss is quadratic in what is written, so a central difference is its exact derivative, with no autograd.
+    exact = {name: x.detach().double() if torch.is_tensor(x) else x for name, x in case.items()}
+
+    def loss(x):
+        return getattr(ops, target.operator)(**exact | {written: x}, backend="reference")[which].square().sum()
+
+    x = exact[written]
+    wanted = torch.stack([(loss(x + unit) - loss(x - unit)) / 2 for unit in torch.eye(x.numel()).view(-1, *x.shape)])
+    torch.testing.assert_close(got, wanted.view_as(got).float())
 
 
 @targets()

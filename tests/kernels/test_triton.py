@@ -15,12 +15,37 @@ pytest.importorskip("triton")
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-@pytest.mark.parametrize(
-    "options", [pytest.param([], marks=pytest.mark.slow), pytest.param(["--all"], marks=pytest.mark.exhaustive)]
+# `python -m lrnn_kernels.gpu_compile`, which also leaves Triton's IR of each kernel in the current folder.
+COMPILE = """
+import pathlib, sys
+from lrnn_kernels import gpu_compile
+
+def build_and_keep(*arguments, build=gpu_compile.build):
+    binary = build(*arguments)
+    pathlib.Path(f"{binary.hash}.ttir").write_text(binary.asm["ttir"])
+    return binary
+
+gpu_compile.build = build_and_keep
+sys.exit(gpu_compile.main())
+"""
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param([], marks=pytest.mark.slow, id="usual"),
+        pytest.param(["--all"], marks=pytest.mark.exhaustive, id="all"),
+    ],
 )
-def test_kernels_compile_for_every_card(options, tmp_path):
-    succeeds(python("-m", "lrnn_kernels.gpu_compile", *options, "--out", tmp_path / "report.json"))
-    rows = json.loads((tmp_path / "report.json").read_bytes())["summary"]
+def compiled(request, tmp_path_factory):
+    """The folder that one compilation for every card has filled."""
+    folder = tmp_path_factory.mktemp("compiled")
+    succeeds(python("-c", COMPILE, *request.param, "--out", "report.json", cwd=folder))
+    return folder
+
+
+def test_kernels_compile_for_every_card(compiled):
+    rows = json.loads((compiled / "report.json").read_bytes())["summary"]
     assert len(rows) == 5 * 3
     for row in rows:
         assert 0 < row["registers"] <= 255
@@ -54,22 +79,14 @@ def test_plain_tf32_and_warps_that_repeat_one_another_are_seen_in_the_compiled_c
     ]
 
 
-@pytest.mark.slow
-def test_offsets_that_grow_with_the_batch_or_length_are_64_bits_wide():
+def test_offsets_that_grow_with_the_batch_or_length_are_64_bits_wide(compiled):
     """In Triton's own IR, no 32-bit product that involves the program's index or a run-time size reaches a pointer."""
-    script = """
-import json
-from lrnn_kernels import gpu_compile
-compiled, build = [], gpu_compile.build
-gpu_compile.build = lambda *a: compiled.append(build(*a)) or compiled[-1]
-for row in gpu_compile.configurations(80, False): pass
-print(json.dumps([binary.asm["ttir"] for binary in compiled]))
-"""
-    programs = json.loads(succeeds(python("-c", script)))
-    assert len(programs) > 20
+    programs = [path.read_text() for path in compiled.glob("*.ttir")]
+    assert len(programs) > 3 * 20
     for text in programs:
         assert not re.search(r"tt.get_program_id [yz]", text)  # those axes stop at 65,535
-        sizes, products = {"%T", "%H", "%D"}, set()  # not %chunks: a chunk's first step is below T, so it fits
+        sizes = {"%T", "%H", "%D"}  # not %chunks: a chunk's first step is below T, so it fits
+        products = set()
         for name, operation, rest in re.findall(r"(%\w+) = ([\w.]+) (.*?) loc\(", text):
             operands = set(re.findall(r"%\w+", rest))
             narrow = re.search(r"i32>?$", rest) and operation not in ("arith.remsi", "arith.cmpi")
