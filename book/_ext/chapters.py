@@ -77,7 +77,7 @@ class _UninterruptedKernel(AsyncKernelManager):
     """Jupyter sends a kernel Ctrl-C before it shuts it down. On a busy machine the kernel can still be inside its last
     request, and then reports a KeyboardInterrupt although every cell has run."""
 
-    async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:
+    async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
         self.shutting_down = True
         await self.request_shutdown(restart)
         await self.finish_shutdown(restart=restart)  # kills a kernel that does not answer

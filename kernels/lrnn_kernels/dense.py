@@ -230,4 +230,5 @@ class _DeltaLayer(torch.autograd.Function):
 
         refuse_other_derivatives(dy)
         x, tape, *weights = ctx.saved_tensors
-        return None, None, *kernels.backward(x, weights, *ctx.options, tape, dy.contiguous())
+        options: DeltaOptions = ctx.options
+        return None, None, *kernels.backward(x, weights, *options, tape, dy.contiguous())

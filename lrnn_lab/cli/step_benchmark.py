@@ -54,7 +54,7 @@ class StepRow(TypedDict):
     seconds: float
     products: dict[str, float]  # operations a second, by library
     share: float
-    without_kept_memory: float  # the step's time then, as a ratio
+    without_kept_memory: float  # the step's time if freed memory is not kept for reuse, as a ratio
 
 
 class BusyRow(TypedDict):
@@ -107,7 +107,7 @@ def step(name: str, rounds: int) -> StepRow:
             times, run = timed()
             seconds.append(statistics.median(times))
             rates.append(measure.product_rates(torch.device("cpu"), seconds=0.1, clock=time.process_time))
-    weights, tokens = run.record["cost"]["parameters"], options["batch_size"] * _LENGTH
+    weights, tokens = run.record["cost"]["parameters"], STEPS[name]["batch_size"] * _LENGTH
     shares = [6 * weights * tokens / took / max(rate.values()) for took, rate in zip(seconds, rates, strict=True)]
     return {
         "name": name,

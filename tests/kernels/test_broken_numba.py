@@ -8,9 +8,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from lrnn_kernels import ops
+from lrnn_kernels import dense, ops
 from lrnn_kernels.dispatch import BackendUnavailable
-from lrnn_kernels.native import health, launch
+from lrnn_kernels.native import health, launch, trial
 from lrnn_kernels.normalize import normalize
 from lrnn_kernels.samples import sample
 from lrnn_kernels.scan import cpu as scan_kernel
@@ -70,6 +70,17 @@ def test_an_untested_release_that_crashes_takes_only_its_own_process_down(monkey
 def test_an_untested_release_that_works_is_used(monkeypatch):
     monkeypatch.setattr(numba, "__version__", "1.0.0")
     assert health.problem() is None
+
+
+@pytest.mark.slow
+def test_the_check_of_an_untested_release_runs_the_fused_layers_too(monkeypatch):
+    monkeypatch.setattr(dense, "has_wide_vectors", lambda: True)
+    monkeypatch.setattr(dense, "mkl_is_held_back", lambda: True)
+    monkeypatch.setattr(trial, "OPERATORS", [])
+    monkeypatch.setattr("lrnn_kernels.native.linear.forward", lambda x, weight, bias: F.linear(x, weight))
+    errors = dict(trial.errors())
+    assert errors.pop("linear") > trial.TOLERANCE > max(errors.values())
+    assert {"mlp", "convolved", "delta_layer"} <= errors.keys()
 
 
 def test_pip_installs_only_tested_releases():
