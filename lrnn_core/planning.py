@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from . import storage
-from .families import Model, families, layer_defaults, model_name, open_options
+from .families import Hybrid, Model, constructor, families, layer_defaults, model_name, open_options
 from .presets import recipe
 from .records import RunRecord
 from .run import COMPILED, Run, describe_parent, fingerprint, plain_weights
@@ -18,6 +18,7 @@ from .tasks import Task
 
 _MOST_TEST_TOKENS = 10**10  # days on a CPU
 _SHAPE = ("width", "layers", "mlp_ratio")
+_A_FAMILYS_OWN = ("learning_rate", "warmup", "cooldown")  # the other settings are the problem and the budget
 
 
 class Parent(NamedTuple):
@@ -62,7 +63,7 @@ def plan(task: Task, model: Model, preset: str, overrides: dict[str, Any], paren
             raise ValueError(f"start_from was trained with your own block, so pass it again: block={block}")
         overrides = _architecture(parent, model) | overrides
     elif preset == "standard":
-        overrides = _sizes_for(model, chosen) | overrides
+        overrides = _sizes_for(model, chosen) | _own_recipe(model) | overrides
     settings = resolve(model, chosen, overrides)
     if settings.parameters:
         if "width" in overrides:
@@ -88,6 +89,21 @@ def _architecture(parent: Parent, model: Model) -> dict[str, Any]:
     theirs = parent.record["settings"]
     options = {name: x for name, x in theirs["layer"].items() if name != "backend" and name in layer_defaults(model)}
     return {name: theirs[name] for name in _SHAPE} | options
+
+
+def _own_recipe(model: Model) -> dict[str, Any]:
+    """What a family declares for itself. A hybrid has no such recipe, since its layers share their options."""
+    if isinstance(model, Hybrid):
+        return {}
+    declared = getattr(constructor(model), "own_recipe", {})
+    allowed = [*_A_FAMILYS_OWN, *(name for name in layer_defaults(model) if name != "eigenvalues")]
+    for name in declared:
+        if name not in allowed:
+            raise ValueError(
+                f"the own_recipe of {model_name(model)} sets {name}, which would make comparisons unfair or is no "
+                f"option of it; keep to {', '.join(allowed)}"
+            )
+    return declared
 
 
 def _sizes_for(model: Model, chosen: dict[str, Any]) -> dict[str, Any]:

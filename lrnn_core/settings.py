@@ -159,6 +159,7 @@ class Settings:
 
 _ADDED = [field.name for field in dataclasses.fields(Settings) if field.kw_only]
 _STORED_IF_SET = ["optimizer", "draw", *_ADDED]
+_ADDED_OPTIONS = ["forget_bias"]  # of our layers; stored only when chosen, for the same reason
 
 
 def setting_defaults() -> dict[str, Any]:
@@ -223,7 +224,8 @@ def resolve(model: Model, recipe: dict[str, Any], overrides: dict[str, Any]) -> 
             raise unknown(f"option for {model_name(model)}:", name, [*general, *options])
     chosen = recipe | overrides
     if isinstance(model, str):
-        layer = _checked_options(model, options | chosen)
+        defaults = {name: value for name, value in options.items() if name not in _ADDED_OPTIONS}
+        layer = _checked_options(model, defaults | chosen)
     else:  # a user's function keeps its own defaults, and so does each family of a hybrid
         layer = {name: value for name, value in overrides.items() if name not in general}
         for family in families(model):

@@ -1,7 +1,7 @@
 """What the layers have in common."""
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +34,9 @@ class Layer(nn.Module, ABC):
 
     undecayed: tuple[str, ...] = ()
     """The names of its own matrices that weight decay must leave alone. Vectors never decay."""
+
+    own_recipe: ClassVar[dict[str, Any]] = {}
+    """Its options, `learning_rate`, `warmup` or `cooldown`, where it needs others than the preset `standard` has."""
 
     def forward(self, x: Tensor) -> Tensor:
         tracing.refuse_proxy(x)

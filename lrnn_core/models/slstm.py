@@ -1,6 +1,6 @@
 """xLSTM's sLSTM (Beck et al., 2024): an LSTM with an exponential input gate, a normaliser, and separate heads."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -8,16 +8,23 @@ from torch import Tensor, nn
 
 from lrnn_kernels.tracing import before_loop
 
+from ..names import choose
 from .base import Layer, ShortConvolution
 from .norms import HeadNorm
 
 
 class SLSTM(Layer):
-    """The convolution feeds only the input and forget gates. As in xLSTM, the heads share the width between them."""
+    """The convolution feeds only the input and forget gates. As in xLSTM, the heads share the width between them.
+
+    Args:
+        forget_bias: How the forget gates start. With "small" every cell remembers, as with xLSTM's `small_init`. With
+            "powerlaw", xLSTM's default for its first block, most cells forget at once, so one token can flip them.
+    """
 
     no_range = "it is not linear in its state"
+    own_recipe: ClassVar[dict[str, Any]] = {"forget_bias": "powerlaw"}
 
-    def __init__(self, width: int, *, heads: int = 4, convolution: int = 4) -> None:
+    def __init__(self, width: int, *, heads: int = 4, convolution: int = 4, forget_bias: str = "small") -> None:
         super().__init__()
         if width % heads:
             raise ValueError(f"sLSTM's heads divide its width, and {heads} does not divide {width}")
@@ -27,7 +34,10 @@ class SLSTM(Layer):
         self.from_input = nn.Parameter(torch.randn(heads, size, 4 * size) * (2 / (5 * width)) ** 0.5)
         self.from_state = nn.Parameter(torch.zeros(heads, size, 4 * size))
         bias = torch.zeros(heads, 4, size)
-        bias[:, 1] = torch.linspace(3, 6, size)  # start by remembering
+        if choose("forget_bias", forget_bias, ("small", "powerlaw")) == "small":
+            bias[:, 1] = torch.linspace(3, 6, size)
+        else:
+            bias[:, 1] = 5 - 12 * torch.linspace(0, 1, size) ** 0.3
         self.bias = nn.Parameter(bias.flatten())
         self.norm = HeadNorm(heads, size)
 

@@ -1,6 +1,7 @@
 """Which words training draws, and the preset `standard`, which leans on that."""
 
 import functools
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -137,6 +138,27 @@ def test_standard_sizes_a_users_layer_as_it_does_ours():
     assert "heads" not in plan(task, functools.partial(DeltaNet, heads=2), "standard", {}).layer
     assert plan(task, DeltaNet, "standard", {"heads": 3}).layer["heads"] == 3
     assert plan(task, DeltaNet, "laptop", {}).layer == {"eigenvalues": "[-1,1]"}
+
+
+def test_a_familys_own_recipe_holds_only_under_standard_and_yields_to_the_caller():
+    class Gentle(DeltaNet):
+        own_recipe: ClassVar = {"learning_rate": 1e-4, "heads": 2}
+
+    task = make_task("parity")
+    for eigenvalues in ("[0,1]", "[-1,1]"):
+        settings = plan(task, Gentle, "standard", {"eigenvalues": eigenvalues})
+        assert (settings.learning_rate, settings.layer["heads"]) == (1e-4, 2)
+    assert plan(task, Gentle, "standard", {"learning_rate": 0.5}).learning_rate == 0.5
+    assert plan(task, Gentle, "laptop", {}) == plan(task, DeltaNet, "laptop", {})
+    assert plan(task, "slstm", "standard", {}).layer["forget_bias"] == "powerlaw"
+    assert plan(task, "slstm", "laptop", {}).layer == {"heads": 4, "convolution": 0}  # as the release stored it
+
+
+@pytest.mark.parametrize("name", ["steps", "labels", "max_length", "width", "eigenvalues", "haeds"])
+def test_a_familys_own_recipe_cannot_change_the_problem_or_the_budget(name):
+    greedy = type("Greedy", (DeltaNet,), {"own_recipe": {name: 1}})
+    with pytest.raises(ValueError, match=f"own_recipe of Greedy sets {name}"):
+        plan(make_task("parity"), greedy, "standard", {})
 
 
 class Fifth(Task):

@@ -76,6 +76,15 @@ def test_mlstm_is_xlstms(x, input_gate):
     agree(ours(x), theirs(x)[0])
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [("small", "small_init"), ("powerlaw", "powerlaw_blockdependent")])
+def test_slstms_forget_gates_start_as_xlstms(ours, theirs):
+    from xlstm.blocks.slstm.cell import sLSTMCell_vanilla, sLSTMCellConfig
+
+    config = sLSTMCellConfig(hidden_size=12, num_heads=2, backend="vanilla", bias_init=theirs, dtype="float32")
+    bias = sLSTMCell_vanilla(config).bias[:]  # [heads, gates, size]
+    torch.testing.assert_close(SLSTM(12, heads=2, forget_bias=ours).bias.view(2, 4, 6), bias)
+
+
 def test_slstms_cell_is_xlstms(x):
     from xlstm.blocks.slstm.src.vanilla import slstm_forward, slstm_pointwise_function_registry
 
