@@ -146,13 +146,14 @@ _STANDARD: dict[str, Any] = {
     "ramp": 0.4,
     "test_words": 8192,
 }
-_PROBLEM = ("labels", "max_length", "test_min_length", "test_max_length")
+PROBLEM = ("labels", "max_length", "test_min_length", "test_max_length")
+"""The settings that must be the paper's before a score may stand beside one of its own."""
 _STANDARD_KINDS: dict[str, dict[str, Any]] = {
-    "parity": {key: _PAPER_PARITY[key] for key in _PROBLEM} | {"width": 32, "layers": 2, "head_size": 8, "steps": 2000},
-    "arithmetic": {key: _PAPER_ARITHMETIC[key] for key in _PROBLEM},
-    "brackets": {key: _PAPER_ARITHMETIC[key] for key in _PROBLEM} | {"min_length": 3},
+    "parity": {key: _PAPER_PARITY[key] for key in PROBLEM} | {"width": 32, "layers": 2, "head_size": 8, "steps": 2000},
+    "arithmetic": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM},
+    "brackets": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM} | {"min_length": 3},
     # Many small heads find a group that a few large ones miss: each is a separate try.
-    "group": {key: _PAPER_GROUP[key] for key in (*_PROBLEM[1:], "test_words")}
+    "group": {key: _PAPER_GROUP[key] for key in (*PROBLEM[1:], "test_words")}
     | {"labels": "all", "steps": 10_000, "weight_decay": 0.01}
     | {"width": 72, "heads": 12, "head_size": 6, "convolution": 0},
     "general": {"labels": "all", "max_length": 40, "test_min_length": 40, "test_max_length": 256, "steps": 4000},

@@ -1,5 +1,6 @@
 """From runs to the cells of a table. Every choice among runs is made on validation words."""
 
+import bisect
 import dataclasses
 import json
 import statistics
@@ -14,6 +15,24 @@ TOLERANCE = 0.05
 def score(row: Row, name: str = "scaled_accuracy", part: Literal["metrics", "validation_metrics"] = "metrics") -> float:
     """A run that failed counts as guessing."""
     return row[part][name] if row["status"] == "finished" and row.get(part) else 0.0
+
+
+def sequence_accuracy_at(row: Row, length: int) -> float:
+    """Sequence accuracy never rises, so between two points of the curve the later one is a lower bound."""
+    if "by_length" not in row:
+        return 0.0
+    curve = row["by_length"]
+    return curve["sequence_accuracy"][bisect.bisect_left(curve["length"], length)]
+
+
+def _at_training_length(row: Row, name: str) -> float | None:
+    if row.get("fit"):
+        return row["fit"][name]
+    # Runs of release 0.1.0 have only their curves, whose other scores are means over bands of lengths.
+    longest = row["settings"].get("max_length")
+    if name == "sequence_accuracy" and longest in row.get("by_length", {}).get("length", []):
+        return sequence_accuracy_at(row, longest)
+    return None
 
 
 def _validation(row: Row) -> float:
@@ -53,10 +72,14 @@ class Cell:
     def median(self, name: str = "scaled_accuracy") -> float:
         return statistics.median(score(row, name) for row in self.runs)
 
-    def fit(self) -> float | None:
-        """The median accuracy at the longest training length, over the runs that recorded it."""
-        accuracies = [row["fit"]["accuracy"] for row in self.runs if row.get("fit")]
-        return statistics.median(accuracies) if accuracies else None
+    def fit(self, name: str = "accuracy") -> float | None:
+        """The median score at the longest training length, over the runs that recorded it."""
+        scores = [found for row in self.runs if (found := _at_training_length(row, name)) is not None]
+        return statistics.median(scores) if scores else None
+
+    def median_at(self, length: int) -> float:
+        """The median sequence accuracy at one of the lengths of the recorded curves."""
+        return statistics.median(sequence_accuracy_at(row, length) for row in self.runs)
 
     def cost(self, name: str) -> float | None:
         """The median over the runs that finished."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from lrnn_core.tasks import TABLE_SUFFIXES, make_task
 from lrnn_lab.teaching.figures import COLOURS, GREY, OTHER_COLOURS, mark_training_lengths
 
 from .cells import Cell
-from .published import published
+from .published import comparable
 
 
 def by_length(cells: list[Cell], metric: str | None = None) -> Figure:
@@ -26,11 +27,22 @@ def by_length(cells: list[Cell], metric: str | None = None) -> Figure:
     figure = Figure(figsize=(7.2, height), layout="constrained")
     panels = figure.subplots(len(by_task), squeeze=False)[:, 0]
     for axes, (task, own) in zip(panels, by_task.items(), strict=True):
-        _panel(axes, task, own, metric or _papers_metric(task))
+        _panel(axes, task, own, metric or papers_metric(task))
     return figure
 
 
-def _papers_metric(task: str) -> str:
+def seed_curves(cell: Cell, metric: str) -> Iterator[tuple[list[float], list[float]]]:
+    """Each run's lengths and scores. Where the test begins beyond the training lengths, the score there comes first."""
+    for row in cell.runs:
+        if "by_length" not in row:
+            continue
+        lengths, scores = row["by_length"]["length"], row["by_length"][metric]
+        if (fit := row.get("fit")) and lengths and fit["length"] < lengths[0]:
+            lengths, scores = [fit["length"], *lengths], [fit[metric], *scores]
+        yield lengths, scores
+
+
+def papers_metric(task: str) -> str:
     """A run records only its task's name, so the kind is known only for the library's own tasks."""
     if task.lower().endswith(TABLE_SUFFIXES):  # a language, whose file need not be here
         return "scaled_accuracy"
@@ -53,12 +65,11 @@ def _panel(axes: Axes, task: str, cells: list[Cell], metric: str) -> None:
     for index, cell in enumerate(cells):
         colour = COLOURS.get(cell["eigenvalues"]) or next(other_colours)
         style: dict[str, Any] = {"color": colour, "marker": next(markers), "ms": 4}
-        curves = [row["by_length"] for row in cell.runs if "by_length" in row]
-        for seed, curve in enumerate(curves):
-            every = (index % 4, math.ceil(len(curve[metric]) / 8))  # staggered, as lines often coincide
+        for seed, (lengths, scores) in enumerate(seed_curves(cell, metric)):
+            every = (index % 4, math.ceil(len(scores) / 8))  # staggered, as lines often coincide
             label = " " + _plain(cell.name) if seed == 0 else None  # without the space, a leading _ would hide it
-            axes.plot(curve["length"], curve[metric], lw=1, alpha=0.75, markevery=every, label=label, **style)
-        _, median = published(task, cell["model"], cell["eigenvalues"])
+            axes.plot(lengths, scores, lw=1, alpha=0.75, markevery=every, label=label, **style)
+        _, median = comparable(cell)
         if metric == "scaled_accuracy" and median is not None:
             margin = axes.get_yaxis_transform()
             axes.plot([1.0, 1.03, 1.06], [median] * 3, transform=margin, markevery=[1], clip_on=False, **style)

@@ -1,5 +1,9 @@
 """The paper's scaled accuracies on lengths 40 to 256: Grazzi et al. (2025), in the revision with 1.3B models."""
 
+from lrnn_core import presets
+
+from .cells import Cell
+
 _TASKS = ("parity", "arithmetic", "arithmetic-brackets", "arithmetic-brackets-no-mul")
 _TABLES = {  # Table 3, the best of three seeds, and Table 5, their median
     ("transformer", None): ((0.022, 0.031, 0.067, None), (0.003, 0.018, 0.064, 0.025)),
@@ -18,3 +22,11 @@ def published(task: str, model: str, eigenvalues: str | None) -> tuple[float | N
         return None, None
     best, median = _TABLES[model, eigenvalues]
     return best[_TASKS.index(task)], median[_TASKS.index(task)]
+
+
+def comparable(cell: Cell) -> tuple[float | None, float | None]:
+    """`published`, if the cell has the paper's labels, longest training word and test lengths; otherwise no figures."""
+    theirs = presets.recipe("paper", cell["task"])
+    if any(cell["settings"].get(name) != theirs[name] for name in presets.PROBLEM if name in theirs):
+        return None, None
+    return published(cell["task"], cell["model"], cell["eigenvalues"])

@@ -10,7 +10,7 @@ from lrnn_lab.runs.rows import Row
 from lrnn_lab.teaching.markdown import markdown_table
 
 from .cells import Cell, score
-from .published import published
+from .published import comparable
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -56,8 +56,8 @@ COLUMNS: dict[str, Callable[[Cell], Any]] = {
     "at training length": Cell.fit,
     "sequence accuracy": _unless_trial(lambda cell: cell.median("sequence_accuracy")),
     "commonest answer": lambda cell: cell.best_run.get("commonest"),
-    "paper best": lambda cell: published(cell["task"], cell["model"], cell["eigenvalues"])[0],
-    "paper median": lambda cell: published(cell["task"], cell["model"], cell["eigenvalues"])[1],
+    "paper best": lambda cell: comparable(cell)[0],
+    "paper median": lambda cell: comparable(cell)[1],
     "seconds": lambda cell: _whole(cell.cost("seconds")),
     "measured": lambda cell: ", ".join(f"{name}={value:z.6g}" for name, value in cell.measured().items()),
 }

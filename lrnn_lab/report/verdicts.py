@@ -19,6 +19,10 @@ FindRuns = Callable[..., list[dict[str, Any]]]
 """From keywords such as `model="LSTM"` to those runs of a recorded experiment."""
 Rule = Callable[[FindCell], Judgement] | Callable[[FindRuns], Judgement]
 
+FITS = 0.95
+"""A model that scores less at its longest training length did not fit, and says nothing about longer words."""
+NO_EVIDENCE = "no evidence"
+
 
 @dataclasses.dataclass(frozen=True)
 class Claim:
@@ -59,6 +63,18 @@ class Claim:
         find: Callable[..., Any] = self._cell if self.sweep else self._runs
         return self.rule(find)
 
+    def cells(self) -> list[Cell]:
+        """Those of the sweep that the rule reads, in its order."""
+        read: list[Cell] = []
+
+        def find(*arguments: Any, **keywords: Any) -> Any:
+            read.append(self._cell(*arguments, **keywords))
+            return read[-1]
+
+        if self.rule and self.sweep:
+            self.rule(find)
+        return read
+
     def _cell(self, task: str, model: str, eigenvalues: str | None = None, label: str = "") -> Cell:
         cells = {str((c["task"], c["model"], c["eigenvalues"], c["label"])): c for c in book_cells(self.sweep)}
         wanted = str((task, model, eigenvalues, label))
@@ -87,12 +103,24 @@ def lead(
     second: dict[str, Any],
     measure: Callable[[dict[str, Any]], float] = lambda run: run["score"],
     by: float = 0.1,
+    fit: Callable[[dict[str, Any]], float] | None = None,
 ) -> Rule:
-    """The rule for two sets of recorded runs: "agrees" if the first's median leads by `by`, "partly" if by less."""
+    """The rule for two sets of recorded runs: "agrees" if the first's median leads by `by`, "partly" if by less.
+
+    `fit` gives a run's accuracy at its training length. If the first set did not fit, there is no evidence.
+    """
 
     def rule(find: FindRuns) -> Judgement:
         ahead = statistics.median(map(measure, find(**first)))
         behind = statistics.median(map(measure, find(**second)))
-        return f"{ahead:.2f} / {behind:.2f}", verdict(ahead > behind, ahead >= behind + by)
+        ours = f"{ahead:.2f} / {behind:.2f}"
+        if fit and statistics.median(map(fit, find(**first))) < FITS:
+            return ours, NO_EVIDENCE
+        return ours, verdict(ahead > behind, ahead >= behind + by)
 
     return rule
+
+
+def fit_by_length(run: dict[str, Any]) -> float:
+    """For records whose list of accuracies begins at the training length."""
+    return run["accuracy"][0]

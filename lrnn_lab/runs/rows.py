@@ -137,7 +137,7 @@ def is_valid(row: Any) -> bool:
         kinds = _REQUIRED | {key: kind for key, kind in _OPTIONAL.items() if key in row}
         scores = [row[key][name] for key in ("metrics", "validation_metrics") if row.get(key) for name in _SCORES]
         if row.get("fit"):
-            scores.append(row["fit"]["accuracy"])
+            scores += [row["fit"][name] for name in ("length", *METRICS)]
         curves = [row["by_length"][name] for name in ("length", *_SCORES) if "by_length" in row]
         sizes = [*row.get("cost", {}).values(), row["settings"].get("max_length", 1)]
         return (

@@ -1,5 +1,7 @@
 """What this chapter's sources claim, and the rules by which its record judges that."""
 
+import numpy as np
+
 from lrnn_lab.report.verdicts import Claim, FindRuns, Judgement, verdict
 
 from .experiment import chosen_strength, housing_medians
@@ -14,15 +16,33 @@ def _fivefold_for_five_per_cent(_: FindRuns) -> Judgement:
     penalised = medians[chosen_strength()]
     fold = plain["concurvity"] / penalised["concurvity"]
     cost = penalised["rmse"] / plain["rmse"] - 1
-    return f"{fold:.1f} times less, for {cost:.1%} more error", verdict(fold >= 5, cost <= 0.05)
+    ours = f"{fold:.1f} times less, for {cost:.1%} more error"
+    return ours, verdict(fold >= 2, fold >= 5) if cost <= 0.05 else "differs"
+
+
+def _less_spread(find: FindRuns) -> Judgement:
+    def spread(strength: float) -> float:
+        """The standard deviation of a feature's importance over the seeds, as a mean over the features."""
+        importances = [list(run["importance"].values()) for run in find(trial="housing", strength=strength)]
+        return float(np.std(importances, axis=0).mean())
+
+    penalised, plain = spread(chosen_strength()), spread(0)
+    return f"{penalised:.3f} / {plain:.3f}", verdict(penalised < plain)
 
 
 CLAIMS = [
     Claim(
-        "A penalty removes concurvity at little cost; our bar is fivefold for 5%",
+        "A penalty removes concurvity at little cost. For 5% more error, fivefold agrees and twofold partly does",
         "Siems 2023",
         "a plot",
         record=RECORD,
         rule=_fivefold_for_five_per_cent,
+    ),
+    Claim(
+        "The features' importances vary less over seeds with the penalty than without it",
+        "Siems 2023",
+        "a plot",
+        record=RECORD,
+        rule=_less_spread,
     ),
 ]

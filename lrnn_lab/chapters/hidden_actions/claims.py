@@ -8,7 +8,7 @@ DEPARTURE = "Our own task with three cups"
 
 CLAIMS = [
     Claim(
-        "With hidden actions, a linear RNN strays further from the filter than an LSTM",
+        "With hidden actions, a linear RNN strays further from the exact probabilities than an LSTM, in KL divergence",
         "Siems 2026",
         "can do",
         record=RECORD,

@@ -1,6 +1,6 @@
 """What this chapter's sources claim, and the rules by which its record judges that."""
 
-from lrnn_lab.report.verdicts import Claim, FindRuns, Judgement, Rule, verdict
+from lrnn_lab.report.verdicts import NO_EVIDENCE, Claim, FindRuns, Judgement, Rule, verdict
 
 from .experiment import difference
 
@@ -9,12 +9,18 @@ DEPARTURE = "About 100,000 weights and 2.5 million bytes, against 340 million an
 
 
 def _perplexity(model: str, sign: int) -> Rule:
-    """Counts the changes on code and mathematics, near and far, that have this sign and exceed the noise."""
+    """Of the four changes, on code and mathematics, near and far, those that exceed the noise must have this sign.
+
+    The chapter looks at twelve intervals of 95%, so a single one that excludes zero may well do so by chance.
+    """
 
     def rule(_: FindRuns) -> Judgement:
         changes = [difference(model, kind, far) for kind in ("code", "mathematics") for far in (False, True)]
-        held = [sign * mean > margin for mean, margin in changes]
-        return f"beyond the noise in {sum(held)} of {len(held)}", verdict(*held)
+        clear = sum(abs(mean) > margin for mean, margin in changes)
+        ours = f"{clear} of {len(changes)} changes exceed the noise"
+        if clear <= 1:
+            return ours, NO_EVIDENCE
+        return ours, verdict(*(sign * mean > margin for mean, margin in changes))
 
     return rule
 
@@ -28,7 +34,7 @@ CLAIMS = [
         rule=_perplexity("deltanet", sign=-1),
     ),
     Claim(
-        "It raises Mamba's",
+        "[−1, 1] raises Mamba's perplexity on code and mathematics",
         "the paper, Figure 10",
         "a plot",
         record=RECORD,

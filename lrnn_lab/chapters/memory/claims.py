@@ -1,35 +1,47 @@
 """What this chapter's sources claim, and the rules by which its record judges that."""
 
-from lrnn_lab.report.verdicts import Claim, lead
+import numpy as np
+
+from lrnn_lab.report.verdicts import Claim, FindRuns, Judgement, fit_by_length, lead, verdict
+
+from .experiment import EDGES
 
 RECORD = "memory"
-DEPARTURE = "Our own tasks; two small layers"
+DEPARTURE = "Our own tasks; two small layers, and one for attention with the delta rule"
+
+
+def _mostly_near_one(find: FindRuns) -> Judgement:
+    """The source counts moduli from 0.9 to 1."""
+    moduli = np.abs(EDGES[:-1] + EDGES[1:]) / 2  # of the bins' centres
+    spectra = np.array([run["spectrum"] for run in find(task="recall", model="DeltaNet")])
+    share = np.median(spectra[:, (moduli > 0.9) & (moduli < 1)].sum(axis=1))
+    return f"{share:.2f}", verdict(share > 0.5)
 
 
 CLAIMS = [
     Claim(
-        "The delta rule lets attention track swaps",
+        "Attention with the delta rule tracks swaps more accurately than attention with rotary positions",
         "Zhong 2025",
         "in theory",
         record=RECORD,
-        rule=lead({"correction": "linear"}, {"correction": "none"}),
+        rule=lead({"correction": "linear"}, {"task": "S5-swaps", "model": "attention"}, fit=fit_by_length),
     ),
     Claim(
-        "A hybrid does what a state alone cannot",
+        "On recall with swaps, a hybrid is more accurate than DeltaNet alone",
         "Convergence 2026",
         "a gain",
         record=RECORD,
-        rule=lead({"task": "recall-swaps", "model": "hybrid"}, {"task": "recall-swaps", "model": "DeltaNet"}),
+        rule=lead(
+            {"task": "recall-swaps", "model": "hybrid"},
+            {"task": "recall-swaps", "model": "DeltaNet"},
+            fit=fit_by_length,
+        ),
     ),
     Claim(
-        "Spectra reflect the task: the share near −1 on swaps and on recall",
+        "Trained to remember, a recurrent model has most of its eigenvalues near 1: DeltaNet's share on recall",
         "Rickenbach 2025",
         "plots",
         record=RECORD,
-        rule=lead(
-            {"task": "S5-swaps", "model": "DeltaNet"},
-            {"task": "recall", "model": "DeltaNet"},
-            measure=lambda run: run["spectrum"][0],
-        ),
+        rule=_mostly_near_one,
     ),
 ]

@@ -1,6 +1,9 @@
 """What this chapter's sources claim, and the rules by which its record judges that."""
 
-from lrnn_lab.report.verdicts import Claim, lead
+import statistics
+from typing import Any
+
+from lrnn_lab.report.verdicts import FITS, NO_EVIDENCE, Claim, FindRuns, Judgement, fit_by_length, lead, verdict
 
 from .experiment import LENGTHS
 
@@ -8,23 +11,43 @@ RECORD = "phases"
 DEPARTURE = "Our own layers, on the same ideas"
 
 
+def _at_64(run: dict[str, Any]) -> float:
+    return run["accuracy"][LENGTHS.index(64)]
+
+
+def _parity_fits_and_fades(find: FindRuns) -> Judgement:
+    runs = find(task="parity", model="complex diagonal")
+    short, long = (statistics.median(map(measure, runs)) for measure in (fit_by_length, _at_64))
+    return f"{short:.2f} / {long:.2f}", verdict(long < 0.9) if short >= FITS else NO_EVIDENCE
+
+
 CLAIMS = [
     Claim(
-        "Complex states count mod 3 where signed ones do not, at length 64",
+        "At length 64, complex states count mod 3 more accurately than signed real ones",
         "Li 2026",
-        "0.93 / 0.56",
+        "a gain",
         record=RECORD,
         rule=lead(
             {"task": "ones-mod-3", "model": "complex diagonal"},
             {"task": "ones-mod-3", "model": "diagonal [-1,1]"},
-            measure=lambda run: run["accuracy"][LENGTHS.index(64)],
+            measure=_at_64,
+            fit=fit_by_length,
         ),
     ),
     Claim(
-        "Positions from the content add longer numbers than rotary ones",
+        "Complex states learn parity at length 16, and are under 0.9 by length 64",
+        "Li 2026",
+        "a fall",
+        record=RECORD,
+        rule=_parity_fits_and_fades,
+    ),
+    Claim(
+        "Positions taken from the content get more long sums right than rotary positions",
         "Zhu 2025",
         "a gain",
         record=RECORD,
-        rule=lead({"task": "addition", "contextual": True}, {"task": "addition", "contextual": False}),
+        rule=lead(
+            {"task": "addition", "contextual": True}, {"task": "addition", "contextual": False}, fit=fit_by_length
+        ),
     ),
 ]

@@ -1,47 +1,94 @@
-"""The paper's empirical claims, each judged from a recorded sweep by a rule that is stated here."""
+"""The paper's empirical claims, each judged by a rule that is stated here.
 
+A rule reads only runs with the paper's task, labels, lengths and metric. A claim with no such runs has no rule.
+"""
+
+from lrnn_lab.report.cells import Cell
+from lrnn_lab.report.curves import papers_metric
 from lrnn_lab.report.published import published
-from lrnn_lab.report.verdicts import Claim, FindCell, Judgement, Rule, verdict
+from lrnn_lab.report.verdicts import FITS, NO_EVIDENCE, Claim, FindCell, Judgement, Rule, verdict
+from lrnn_lab.teaching.markdown import markdown_table
 
 POSITIVE, SIGNED = "[0,1]", "[-1,1]"
+LEAD = 0.05
+"""By which [-1,1] must be ahead for the range to count as helping."""
+AT_CHANCE = 0.1
+"""At most, for a model that is said to fail."""
+SOLVED = 0.99
 
 
-def _gap(
-    task: str, model: str, high: float, low: float = 1.0, label: str = "", metric: str = "scaled_accuracy"
-) -> Rule:
-    """Agrees if [-1,1] reaches `high` and leads by 0.05 while [0,1] stays under `low`; partly if it only leads."""
+def median(cell: Cell) -> float:
+    return cell.median(papers_metric(cell["task"]))
 
+
+def fit(cell: Cell) -> float | None:
+    """The score of `median`, at the longest training length."""
+    return cell.fit(papers_metric(cell["task"]))
+
+
+def fits(cell: Cell) -> bool:
+    """Where the score at the training length was not recorded, the one on longer words must show it."""
+    at_training_length = fit(cell)
+    return (median(cell) if at_training_length is None else at_training_length) >= FITS
+
+
+def figures(*scores: float | None) -> str:
+    return " / ".join("–" if score is None else f"{score:z.3f}" for score in scores)
+
+
+def judge_ranges(signed: Cell, positive: Cell, high: float, low: float = 1.0) -> Judgement:
+    """Agrees if [-1,1] leads and reaches `high` while [0,1] stays under `low`; partly if it only leads."""
+    ours = figures(median(signed), median(positive))
+    if not fits(signed):
+        return ours, NO_EVIDENCE
+    if median(signed) < median(positive) + LEAD:
+        return ours, "differs"
+    return ours, "agrees" if median(signed) >= high and median(positive) <= low else "partly"
+
+
+def _gap(task: str, model: str, high: float, low: float = 1.0, label: str = "") -> Rule:
     def rule(find: FindCell) -> Judgement:
-        signed = find(task, model, SIGNED, label).median(metric)
-        positive = find(task, model, POSITIVE, label).median(metric)
-        ours = f"{signed:z.3f} / {positive:z.3f}"
-        if signed < positive + 0.05:
-            return ours, "differs"
-        return ours, "agrees" if signed >= high and positive <= low else "partly"
+        return judge_ranges(find(task, model, SIGNED, label), find(task, model, POSITIVE, label), high, low)
 
     return rule
 
 
-def _from_table(text: str, task: str, model: str, sweep: str, label: str = "") -> Claim:
+def _from_table(text: str, task: str, model: str, sweep: str = "") -> Claim:
     """The bar is the paper's own median, less 0.01."""
     _, signed = published(task, model, SIGNED)
     _, positive = published(task, model, POSITIVE)
     if signed is None or positive is None:
         raise ValueError(f"Table 5 has no medians for {model} on {task} in both ranges")
-    rule = _gap(task, model, high=signed - 0.01, low=0.1 if task == "parity" else 1.0, label=label)
-    return Claim(text, "Table 5", f"{signed:.3f} / {positive:.3f}", sweep=sweep, rule=rule)
+    rule = _gap(task, model, high=signed - 0.01, low=AT_CHANCE if task == "parity" else 1.0)
+    return Claim(text, "Table 5", figures(signed, positive), sweep=sweep, rule=rule if sweep else None)
 
 
 def _parity_baselines(find: FindCell) -> Judgement:
-    slstm = find("parity", "slstm").median()
-    mlstm = find("parity", "mlstm", POSITIVE).median()
-    transformer = find("parity", "transformer").median()
-    return f"{slstm:z.3f} / {mlstm:z.3f} / {transformer:z.3f}", verdict(slstm >= 0.99, mlstm <= 0.1, transformer <= 0.1)
+    slstm, mlstm, transformer = (
+        find("parity", "slstm"),
+        find("parity", "mlstm", POSITIVE),
+        find("parity", "transformer"),
+    )
+    ours = figures(median(slstm), median(mlstm), median(transformer))
+    if not fits(slstm):
+        return ours, NO_EVIDENCE
+    if median(slstm) < max(median(mlstm), median(transformer)) + LEAD:
+        return ours, "differs"
+    return ours, verdict(median(slstm) >= SOLVED, median(mlstm) <= AT_CHANCE, median(transformer) <= AT_CHANCE)
 
 
-def _full_s5(find: FindCell) -> Judgement:
-    score = find("S5", "deltanet", SIGNED, "depth 1").median("sequence_accuracy")
-    return f"{score:.3f}", verdict(score <= 0.01)
+def _all_of_s5(find: FindCell) -> Judgement:
+    """A failure means something only if a model that can express the group learns it on the same budget."""
+    deltanet, control = find("S5", "deltanet", SIGNED, "depth 1"), find("S5", "full-matrix", None, "depth 1")
+    ours = figures(median(deltanet), median(control))
+    return ours, verdict(not fits(deltanet)) if fits(control) else NO_EVIDENCE
+
+
+def _z60(find: FindCell) -> Judgement:
+    """No model of the paper's reaches length 500, so the ranges are compared at twice the training length."""
+    signed, positive = (find("Z60", "deltanet", eigenvalues, "depth 5") for eigenvalues in (SIGNED, POSITIVE))
+    ahead, behind = signed.median_at(64), positive.median_at(64)
+    return figures(ahead, behind), verdict(ahead >= behind + LEAD) if fits(signed) else NO_EVIDENCE
 
 
 CLAIMS = [
@@ -50,35 +97,58 @@ CLAIMS = [
         "Figure 1",
         "1 / chance",
         sweep="figure1",
-        rule=_gap("parity", "lrnn_lab.layers:SharpDiagonal", high=0.99, low=0.1),
+        rule=_gap("parity", "lrnn_lab.layers:SharpDiagonal", high=SOLVED, low=AT_CHANCE),
     ),
-    _from_table("So does Mamba", "parity", "mamba", sweep="parity"),
-    _from_table("So does DeltaNet", "parity", "deltanet", sweep="parity"),
+    _from_table("Mamba learns parity only with [−1, 1]", "parity", "mamba", sweep="parity-standard"),
+    _from_table("DeltaNet learns parity only with [−1, 1]", "parity", "deltanet", sweep="parity-standard"),
     Claim(
         "sLSTM learns parity; mLSTM and the Transformer do not",
         "Table 5",
         "1.000 / 0.018 / 0.003",
-        sweep="parity",
+        sweep="parity-standard",
         rule=_parity_baselines,
     ),
-    _from_table("[−1, 1] helps DeltaNet with arithmetic", "arithmetic", "deltanet", sweep="arithmetic"),
-    _from_table("The same, with our tuned recipe", "arithmetic", "deltanet", sweep="arithmetic-tuned", label="tuned"),
-    _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba", sweep="arithmetic"),
-    _from_table("[−1, 1] helps DeltaNet with brackets", "arithmetic-brackets", "deltanet", sweep="brackets"),
+    _from_table("[−1, 1] helps DeltaNet with arithmetic", "arithmetic", "deltanet", sweep="arithmetic-standard"),
+    _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba"),
+    _from_table("[−1, 1] helps DeltaNet with brackets", "arithmetic-brackets", "deltanet"),
     Claim(
         "One DeltaNet layer learns S5 from swaps only with [−1, 1]",
         "Figure 4",
         "solved / not",
         sweep="figure4",
-        rule=_gap("S5-swaps", "deltanet", high=0.99, low=0.1, label="depth 1", metric="sequence_accuracy"),
+        rule=_gap("S5-swaps", "deltanet", high=SOLVED, low=AT_CHANCE, label="depth 1"),
     ),
-    Claim("One DeltaNet layer does not learn all of S5", "Figure 4", "0", sweep="figure4", rule=_full_s5),
     Claim(
-        "Five layers with [−1, 1] extrapolate with 3-cycles too",
+        "Five DeltaNet layers with [−1, 1] extrapolate with 3-cycles too",
         "Figure 4",
         "a plot",
         sweep="figure4",
-        rule=_gap("S5-3cycles", "deltanet", high=0.9, low=0.1, label="depth 5", metric="sequence_accuracy"),
+        rule=_gap("S5-3cycles", "deltanet", high=0.9, low=AT_CHANCE, label="depth 5"),
     ),
+    Claim("With four tokens an element, five such layers follow all of S5 to about 200 tokens", "Figure 4", "a plot"),
+    Claim(
+        "One DeltaNet layer does not learn all of S5, though a full matrix can",
+        "Figure 4",
+        "a plot",
+        sweep="figure4",
+        rule=_all_of_s5,
+    ),
+    Claim("[−1, 1] helps DeltaNet to add mod 60, at length 64", "Figure 8", "a plot", sweep="figure4", rule=_z60),
     Claim("Large language models do about as well in either range", "Table 4", "45.8 / 46.1"),
 ]
+
+
+def results_table() -> str:
+    """In Markdown, as the chapter and the README show it."""
+    rows = []
+    for claim in CLAIMS:
+        ours, outcome = claim.judged()
+        at_training_length = figures(*map(fit, claim.cells()))
+        sweep = f"`{claim.sweep}`" if claim.sweep else ""
+        row = [f"{claim.text} ({claim.place})", f"**{outcome}**", claim.paper, ours, at_training_length, sweep]
+        rows.append([text or "–" for text in row])
+    return markdown_table(["The paper's claim", "Verdict", "Paper", "Ours", "At the training length", "Sweep"], rows)
+
+
+if __name__ == "__main__":
+    print(results_table())

@@ -8,25 +8,26 @@ RECORD = "transport"
 DEPARTURE = "The delta rule in place of a polynomial memory; a toy teacher"
 
 
-def _keeps_recall_and_gains_parity(find: FindRuns) -> Judgement:
-    by_seed = [run["skills"]["fine-tuned"] for run in find(trial="distilled")]
-    recall, _, _, long_parity = (statistics.median(skill) for skill in zip(*by_seed, strict=True))
-    return f"recall {recall:.2f}, long parity {long_parity:.2f}", verdict(recall > 0.9, long_parity > 0.9)
+def _keeps_recall(find: FindRuns) -> Judgement:
+    recall = statistics.median(run["skills"]["fine-tuned"][0] for run in find(trial="distilled"))
+    return f"{recall:.2f}", verdict(recall > 0.9)
 
 
 CLAIMS = [
     Claim(
-        "A right-hand factor follows changes to stored values",
+        "A layer with a right-hand factor follows changes to stored values more accurately than one without",
         "Mizuguchi 2026",
         "a gain",
         record=RECORD,
         rule=lead({"right": "householder"}, {"right": "none", "layers": 1}),
     ),
     Claim(
-        "Distilled into RWKV-7, a Transformer keeps its skill and gains tracking",
+        "Distilled into RWKV-7, a Transformer keeps its recall, above 0.9",
         "Lin 2025",
         "some loss",
         record=RECORD,
-        rule=_keeps_recall_and_gains_parity,
+        rule=_keeps_recall,
     ),
+    # Our student's eigenvalues stay above -1, so it could not have gained parity.
+    Claim("Distilled into RWKV-7, a Transformer gains state tracking", "Lin 2025", "no figure", record=RECORD),
 ]

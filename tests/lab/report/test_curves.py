@@ -21,3 +21,10 @@ def test_the_metric_follows_the_kind_of_task(task, metric):
     cell = book_cells("s5")[0]
     renamed = dataclasses.replace(cell, runs=[row | {"task": task} for row in cell.runs])
     assert by_length([renamed]).axes[0].get_ylabel() == metric
+
+
+def test_a_curve_starts_at_the_training_length():
+    cell = book_cells("arithmetic-standard")[0]
+    line = by_length([cell]).axes[0].lines[0]
+    assert (line.get_xdata()[0], line.get_ydata()[0]) == (38, cell.runs[0]["fit"]["scaled_accuracy"])
+    assert list(line.get_xdata()[1:]) == cell.runs[0]["by_length"]["length"]

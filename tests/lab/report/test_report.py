@@ -30,9 +30,26 @@ def test_settings_and_the_best_seed_are_chosen_on_validation_and_failures_count(
     lucky = [run(seed, 0.1, 0.2, 1.0) for seed in range(3)]
     sound = [run(0, 0.01, 0.9, 0.6), run(1, 0.01, 0.8, 0.7), run(2, 0.01, 1.0, 1.0, status="diverged")]
     (row,) = csv.DictReader(io.StringIO(tables.as_csv(cells(lucky + sound))))
-    assert [row[name] for name in ("chosen", "best", "median", "seeds", "paper median")] == [
-        "learning_rate=0.01", "0.600", "0.600", "0: 0.600, 1: 0.700, 2: diverged", "1.000",
+    assert [row[name] for name in ("chosen", "best", "median", "seeds")] == [
+        "learning_rate=0.01", "0.600", "0.600", "0: 0.600, 1: 0.700, 2: diverged",
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("change", "figure"),
+    [
+        ({}, "0.826"),
+        ({"optimizer": "soap", "width": 8}, "0.826"),
+        ({"labels": "all"}, ""),
+        ({"max_length": 64}, ""),
+        ({"test_max_length": 64}, ""),
+    ],
+)
+def test_the_papers_figure_stands_only_beside_the_papers_problem(change, figure):
+    theirs = {"labels": "last", "max_length": 38, "test_min_length": 38, "test_max_length": 254}
+    found = cells([run(0, 0.1, 1.0, 1.0, task="arithmetic", model="deltanet", settings=theirs | change)])
+    (row,) = csv.DictReader(io.StringIO(tables.as_csv(found)))
+    assert row["paper median"] == figure
 
 
 def test_an_easier_test_does_not_win_the_cell():

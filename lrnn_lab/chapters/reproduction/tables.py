@@ -1,0 +1,77 @@
+"""The chapter's tables of recorded runs, in Markdown."""
+
+import statistics
+
+from lrnn_core import presets
+from lrnn_lab.report.book import book_cells, book_summaries
+from lrnn_lab.report.cells import Cell, score
+from lrnn_lab.report.curves import papers_metric
+from lrnn_lab.report.published import comparable
+from lrnn_lab.runs.rows import Row
+from lrnn_lab.teaching.figures import range_name
+from lrnn_lab.teaching.markdown import markdown_table
+
+from .claims import figures, fit, median
+
+_FAMILIES = {
+    "mamba": "Mamba",
+    "deltanet": "DeltaNet",
+    "deltaproduct": "DeltaProduct",
+    "gla": "GLA",
+    "rwkv7": "RWKV-7",
+    "lstm": "LSTM",
+    "mlstm": "mLSTM",
+    "slstm": "sLSTM",
+    "transformer": "Transformer",
+    "complex-diagonal": "complex diagonal",
+    "full-matrix": "full matrix",
+    "lrnn_lab.stack:LoopedStack": "looped stack",
+}
+
+
+def family(cell: Cell) -> str:
+    return _FAMILIES.get(cell["model"], cell["model"])
+
+
+def _title(cell: Cell) -> str:
+    model = f"{family(cell)} {range_name(cell['eigenvalues'] or '')}".strip().replace(" ", "\N{NO-BREAK SPACE}")
+    return ", ".join(filter(None, [model, cell["label"]]))
+
+
+def each_seed(cell: Cell) -> str:
+    metric = papers_metric(cell["task"])
+    return " ".join(figures(score(run, metric)) if run["status"] == "finished" else run["status"] for run in cell.runs)
+
+
+def results(cells: list[Cell]) -> str:
+    """The paper's median has a column only where the runs are on the paper's problem."""
+    header = ["model", "at the training length", "each seed, on long words", "median"]
+    rows = [[_title(cell), figures(fit(cell)), each_seed(cell), f"**{figures(median(cell))}**"] for cell in cells]
+    theirs = [comparable(cell)[1] for cell in cells]
+    if any(figure is not None for figure in theirs):
+        header.append("the paper's median")
+        rows = [[*row, figures(figure)] for row, figure in zip(rows, theirs, strict=True)]
+    return markdown_table(header, rows)
+
+
+def _words(run: Row) -> float:
+    """Runs of release 0.1.0 did not count their words, and had only full batches."""
+    return run["cost"].get("words", run["settings"]["steps"] * run["settings"]["batch_size"])
+
+
+def words_seen(sweep: str) -> tuple[float, int]:
+    """The training words of one run of ours, as a median, and of one of the paper's."""
+    runs = [run for cell in book_cells(sweep) for run in cell.runs if "cost" in run]
+    first = runs[0]
+    theirs = first["settings"] if first["preset"] == "paper" else presets.recipe("paper", first["task"])
+    return statistics.median(map(_words, runs)), theirs["steps"] * theirs["batch_size"]
+
+
+def costs(sweeps: list[str]) -> str:
+    rows = []
+    for sweep in sweeps:
+        (summary,) = book_summaries(sweep)
+        seconds = statistics.median(run["cost"]["cpu_seconds"] for run in summary.rows if "cost" in run)
+        runs = f"{len(summary.rows)}" + (f", and {summary.pending} pending" if summary.pending else "")
+        rows.append([f"`{sweep}`", runs, f"{seconds / 60:.1f}", *(f"{words / 1e6:.3g}" for words in words_seen(sweep))])
+    return markdown_table(["sweep", "runs", "CPU minutes a run", "million words a run", "in the paper"], rows)
