@@ -15,6 +15,13 @@ from .marks import ACCEPT, ALPHABET, START, STATE, is_yes, meaning_of, roles_in,
 from .table import Names, Table, unique
 
 _NAMED_LETTERS = {"space": " ", "tab": "\t"}
+# Where a line would name the start without that word.
+_PLACES_OF_A_START = (
+    r"^(\w+)$",  # p, under a line of its own that says "start"
+    r"^[^,;:=>→]*[,;:=>→\t]\s*\{?(\w+)\}?$",  # -> p
+    r"[:：=]\s*(\w+)\s*(?:[,;]\s*\w+\s*[:：=]|$)",  # q0 = p, F = {r}
+    r",\s*(\w+)\s*,\s*(?:\w+|\{[^{}]*\})\s*\)",  # M = (Q, Σ, δ, p, F)
+)
 _FORM = "a table starts with a line such as state,a,b,accept and then has a line for each state"
 
 
@@ -133,13 +140,14 @@ class _Sheet:
         cell = row[self.columns[role]]
         if is_yes(cell) is not None:
             return is_yes(cell)
-        roles = roles_in(cell)  # as in "accept" and "reject"
-        return bool(roles) if roles == {role} or (roles == set() and cell.isalpha()) else None
+        roles = roles_in(cell)  # as in "accept", "reject" and "not accepting"
+        return bool(roles) if roles in ({role}, set()) else None
 
     def _read_other_column(self, column: int) -> None:
         """A column of kinds, such as "initial" and "final", or one of remarks."""
         heading = self.header[column]
         roles = [roles_in(row[column]) for row in self.rows]
+        gives_marks = any(roles)
         gives_acceptance = ACCEPT not in self.columns and any(ACCEPT in found for found in roles if found)
         for state, row, found in zip(self.states, self.rows, roles, strict=True):
             cell = row[column]
@@ -149,9 +157,13 @@ class _Sheet:
                 raise ValueError(f"line {row.line} has a cell under no heading, {cell[:20]!r}; add one, or delete it")
             elif gives_acceptance and is_yes(cell) is not False:
                 raise ValueError(f"line {row.line} has {cell[:20]!r} under {heading}; write start, accept or nothing")
-            elif speaks_of_start(cell):
-                self.hints.append((state, f"{cell[:40]!r} on line {row.line}"))
-        if heading and not any(roles):
+            elif cell:
+                place = f"{cell[:40]!r} on line {row.line}"
+                if gives_marks:
+                    self.left_out.append(place)
+                if speaks_of_start(cell):
+                    self.hints.append((state, place))
+        if heading and not gives_marks:
             self.left_out.append(f"the column {heading!r}")
             self._column_hints(column)
 
@@ -171,7 +183,7 @@ class _Sheet:
     def _read_note(self, note: _Row) -> None:
         """A title, a comment, or a line such as "start: p"."""
         meaning, values = _declaration(note.text)
-        states = [self.names.find(value) for value in values]
+        states = [self.names.find(value) or self.names.find(value.strip("[]()'`*.")) for value in values]
         if meaning in (START, ACCEPT) and all(states):
             for state in filter(None, states):
                 self._mark(state, {meaning}, note.line)
@@ -187,10 +199,11 @@ class _Sheet:
             self._note_hints(note)
 
     def _note_hints(self, note: _Row) -> None:
-        """The states that a sentence about the start names, or that any label does, as in "q0 = p" or "-> p"."""
-        words = re.findall(r"[^\s,;:=.(){}>→\"']+", note.text)
-        if not speaks_of_start(note.text):
-            words = re.findall(r"^[^,;:=>→]*[,;:=>→\t]\s*\{?(\w+)\}?$", note.text)
+        """The states that a sentence about the start names, or that stand where a start would."""
+        if speaks_of_start(note.text):
+            words = re.findall(r"[^\s,;:：=.(){}>→\"']+", note.text)
+        else:
+            words = [word for place in _PLACES_OF_A_START for word in re.findall(place, note.text)]
         for state in filter(None, map(self.names.find, words)):
             self.hints.append((state, f"line {note.line}, {note.text[:40]!r},"))
 
@@ -236,9 +249,9 @@ def _column_name(heading: str) -> str:
 
 def _declaration(text: str) -> tuple[str | None, list[str]]:
     """What a line such as "accepting states: {q, r}" declares, and its values. None if it declares nothing."""
-    label, *rest = re.split(r"[:=,;\t]", text, maxsplit=1)
+    label, *rest = re.split(r"[:：=,;\t]|\sare\s", text, maxsplit=1)
     if not rest:
         label, *rest = text.rsplit(maxsplit=1)
-    values = re.findall(r"[^\s,;{}\"]+", "".join(rest))
+    values = [value for value in re.findall(r"[^\s,;{}\"]+", "".join(rest)) if value != "and"]
     meaning = meaning_of(label)
     return (meaning, values) if meaning in (START, ACCEPT, ALPHABET) and values else (None, [])

@@ -12,6 +12,7 @@ _SYNONYMS = {
 _MEANINGS = {word: meaning for meaning, words in _SYNONYMS.items() for word in words}
 _FILLERS = {"is", "the", "and", "also", "state", "states"}
 _NEITHER = {"none", "no", "normal", "regular", "ordinary", "intermediate", "reject", "rejecting", "dead", "trap"}
+_DENIAL = re.compile(rf"\bno[nt]?[-_ ]?(?:{'|'.join(_SYNONYMS[START] + _SYNONYMS[ACCEPT])})\b", re.IGNORECASE)
 
 _ARROW = r"[-=\N{EN DASH}\N{EM DASH}]{1,4}>|[→⇒⟶⟹➔➜➝➞➡↦▶►▷]\ufe0f?"
 _STAR = r"[*∗★]"
@@ -38,11 +39,12 @@ def meaning_of(label: str) -> str | None:
 
 
 def roles_in(cell: str) -> set[str] | None:
-    """START, ACCEPT, both or neither, for a cell such as "initial, final", "->" or "normal". None for other text."""
+    """START, ACCEPT, both or neither, for a cell such as "initial, final", "->" or "non-final". None for other text."""
     spelt = re.sub(f"{_ARROW}|>", " start ", re.sub(_STAR, " accept ", cell))
     if not _words(spelt):
         return None
-    words = [word for word in _words(spelt) if word not in _FILLERS | _NEITHER]
+    affirmed = _DENIAL.sub(" ", spelt)
+    words = [word for word in _words(affirmed) if word not in _FILLERS | _NEITHER]
     if words == ["both"]:
         return {START, ACCEPT}
     roles = {_MEANINGS.get(word, word) for word in words}
@@ -59,7 +61,7 @@ def is_yes(cell: str) -> bool | None:
 def speaks_of_start(text: str) -> bool:
     """Whether free text may be naming the start. "Words that start with a" does not."""
     spelt = " ".join(_words(text))
-    return bool(re.search(r"\b(start|begin|init|entry)(?!\w* with\b)", spelt))
+    return bool(re.search(r"\b(start|begin|ini[tcz]|entry|anfang|first state)(?!\w* with\b)", spelt))
 
 
 def split_name(cell: str, stars: bool) -> tuple[str, set[str]]:

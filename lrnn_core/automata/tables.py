@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import warnings
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from ..text import read_text
 from .automaton import Automaton
 from .csv_table import from_csv
 from .json_table import from_json
+from .marks import speaks_of_start
 from .table import MAX_ROWS, Moves, Table, listed
 
 __all__ = ["MAX_BYTES", "MAX_ROWS", "Moves", "open_table", "read_table"]
@@ -24,13 +26,19 @@ def open_table(path: str | os.PathLike[str]) -> Table:
         table = from_json(text) if is_json else from_csv(text)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
-    if not table.start_is_marked and (unreached := table.unreached()):
-        warnings.warn(
-            f"{path} marks no start, and from its first row, {table.start!r}, no word leads to {listed(unreached, 5)}; "
-            "if another state is the start, mark it in a column headed start",
-            stacklevel=2,
-        )
+    if not table.start_is_marked and (doubt := _doubt_about_first_row(table)):
+        advice = "if another state is the start, mark it in a column headed start"
+        warnings.warn(f"{path} marks no start, and {doubt}; {advice}", stacklevel=2)
     return table
+
+
+def _doubt_about_first_row(table: Table) -> str:
+    if unreached := table.unreached():
+        return f"from its first row, {table.start!r}, no word leads to {listed(unreached, 5)}"
+    like_a_start = [name for name in table.moves if speaks_of_start(name) or re.fullmatch("(?i)[qsz]_?[0₀]", name)]
+    if like_a_start and table.start not in like_a_start:
+        return f"its first row, {table.start!r}, is taken in place of {like_a_start[0]!r}"
+    return ""
 
 
 def read_table(path: str | os.PathLike[str]) -> Automaton:

@@ -111,6 +111,10 @@ MARKED = [
     sheet("accept,", "no,", "no,->", "yes,"),
     sheet("accepting,start", "reject,", "reject,x", "accept,"),
     sheet("type", "normal", "Initial", "Final"),
+    *(sheet("type", denial, "start", "accept") for denial in ["no accept", "non-final", "Not accepting"]),
+    sheet("accept,Notes", "no accept,no start", "not accepting,start", "accept,"),
+    "start：p\nfinal: [r]\n" + sheet(),
+    "Initial state: 'p'\nFinal states are r.\n" + sheet("", "", "", ""),
     sheet("", "", "", "", names="q ->p *r"),
     sheet("", "", "", "", names="q →p r*"),
     sheet("", "", "", "", names="q p(initial) r(accepting)"),
@@ -142,6 +146,12 @@ def test_a_state_with_both_marks(name, saved):
         (sheet("accept,Sign", "no,", "no,-", "yes,+"), "the column 'Sign' suggests 'p'"),
         ("q0 = p\n" + sheet(), "line 1, .* suggests 'p'"),
         ("-> p\n" + sheet(), "line 1, .* suggests 'p'"),
+        ("q_0 = p, F = {r}\n" + sheet(), "line 1, .* suggests 'p'"),
+        ("M = ({p, q, r}, {0, 1}, δ, p, {r})\n" + sheet(), "line 1, .* suggests 'p'"),
+        ("Start state:\np\n" + sheet(), "line 2, .* suggests 'p'"),
+        ("初始状态：p\n" + sheet(), "line 1, .* suggests 'p'"),
+        (sheet("accept,tipo", "no,normal", "no,inicial", "yes,final"), "'inicial' on line 3 suggests 'p'"),
+        (sheet("accept,Anfang", "no,FALSCH", "no,WAHR", "yes,FALSCH"), "the column 'Anfang' suggests 'p'"),
         ("state,a,accept\nq,q,no\nstart,q,yes\n", "the name 'start' suggests"),
         ("state,a,accept\nq,q,no\n-p,q,yes\n", "the name '-p' suggests"),
         ("start: z\n" + sheet(), "line 1 names 'z'"),
@@ -149,6 +159,8 @@ def test_a_state_with_both_marks(name, saved):
         (sheet("accept,start,type", "no,x,", "no,,initial", "yes,,"), "2 states are marked"),
         (sheet(names="*q ->p r"), "line 2 marks 'q' as accepting, but the column"),
         ("final: q r\n" + sheet(names="q ->p r"), "line 1 marks 'q' as accepting, but the column"),
+        ("accept: q and r.\n" + sheet(names="q ->p r"), "line 1 marks 'q' as accepting, but the column"),
+        ("final: [q, r]\n" + sheet(names="q ->p r"), "line 1 marks 'q' as accepting, but the column"),
         (sheet("type", "goal", "initial", "final"), "line 2 has 'goal' under type"),
         (sheet("output", "0", "0", "1"), "no state is marked as accepting"),
         ("alphabet: 0 1 2\n" + sheet(), "the letter '2', which has no column"),
@@ -185,6 +197,17 @@ def test_a_delimiter_can_be_a_letter(saved):
 def test_an_unmarked_start_that_misses_states_is_a_warning(saved):
     with pytest.warns(UserWarning, match="from its first row, 'q', no word leads to 'p'"):
         assert read_table(saved(sheet())) == from_regex("0*1[01]*", "01")
+
+
+@pytest.mark.parametrize("name", ["q0", "S_0", "q_start"])
+def test_an_unmarked_start_beside_a_name_like_a_starts_is_a_warning(name, saved):
+    with pytest.warns(UserWarning, match=f"its first row, 'q1', is taken in place of '{name}'"):
+        assert read_table(saved(f"state,a,accept\nq1,{name},no\n{name},q1,yes\n")) == from_regex("a(aa)*", "a")
+
+
+def test_a_cell_left_out_of_a_column_of_marks_is_named(saved):
+    table = open_table(saved(sheet("accept,type", "no,goal", "no,initial", "yes,final")))
+    assert table.left_out == ["'goal' on line 2"]
 
 
 def test_a_table_says_what_was_understood(saved):
