@@ -16,19 +16,22 @@ _AS_TYPESET = str.maketrans(
     'KQRBNKQRBN---x""',
     "♙♟\ufeff\x1a\N{ZERO WIDTH SPACE}",
 )
+_RESULT = r"(?: 1\ ?[-—:]\ ?0 | 0\ ?[-—:]\ ?1 | 1/2\ ?[-—]\ ?1/2 | ½\ ?[-—:]\ ?½ | 0\.5-0\.5 ) (?!\d) | \*"
 _TOKEN = re.compile(
     r"""
       (?P<comment>   \{ [^}]* (?P<closed> \} )? )
     | (?P<skipped>   ;.* | ^%.* | \[%[^\]]*\] | \$\d+ | e\.p\. | [.…!?+\#] )
-    | (?P<tag>       \[ \s* (?P<name> \w* ) \s* (?: "(?P<value> .*? )" \s* \] | (?P<unquoted> [^\]]* ) \]? ) )
-    | (?P<result>    (?: 1\ ?[-:]\ ?0 | 0\ ?[-:]\ ?1 | 1/2\ ?-\ ?1/2 | ½\ ?[-:]\ ?½ | 0\.5-0\.5 ) (?!\d) | \* )
+    | (?P<tag>       (?: ^ | (?= \[ \s* \w+ \s* " ) )  # among the moves, only a quoted value makes a tag
+                     \[ \s* (?P<name> \w* ) \s* (?: "(?P<value> .*? )" \s* \] | (?P<unquoted> [^\]]* ) \]? ) )
+    | (?P<result>    RESULT )
     | (?P<number>    (?P<count> \d{1,9} ) (?: (?P<dots> (?: \s* [.…] )+ ) | (?= \s | $ ) ) )
     | (?P<open>      \( )
     | (?P<close>     \) )
     | (?P<word>      (?: (?! e\.p\. ) [^\s{;$().…!?+\#*] )+ )
-    """,
+    """.replace("RESULT", _RESULT),
     re.VERBOSE,
 )
+_ENDS_IN_RESULT = re.compile(rf"(?: {_RESULT} ) $", re.VERBOSE)
 _EVALUATION = re.compile(r"(?!--$)[-=/∞±∓⩲⩱]+")  # "--" is a null move
 _FIRST_TAG = re.compile(r'\[(Event|Site|Date|Round|White|Black|Result|FEN) ".*"\]')
 
@@ -42,11 +45,15 @@ class GameText:
     words: list[str] = dataclasses.field(default_factory=list)
     """The main line's moves, and anything else that stands where a move should."""
     first_number: int = 1
+    is_numbered: bool = False
     problem: str = ""
 
 
 def split_games(file: TextIO) -> Iterator[GameText]:
-    """A game ends at its result. If it has none, it ends where the next one's tags or first move number begin."""
+    """A game ends at its result. If it has none, it ends where the next one's tags or first move number begin.
+
+    Bare moves, with neither tags nor numbers, end at an empty line.
+    """
     splitter = _Splitter()
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
         if len(line) > MAX_LINE or "\0" in line:
@@ -63,11 +70,14 @@ class _Splitter:
         self.in_comment = False
         self.depth = 0  # of the variations that are open
         self.previous = ""  # the kind of the last token
+        self.after_result = False  # whether the last line with any text ended in one
 
     def read(self, line: str, number: int) -> Iterator[GameText]:
         """The games that this line ends."""
-        if self.in_comment and _FIRST_TAG.match(line):
+        if self._ends_game_before(line):
             yield from self.end_game()
+        if line:
+            self.after_result = bool(_ENDS_IN_RESULT.search(line))
         if self.in_comment:
             _, closed, line = line.partition("}")
             self.in_comment = not closed
@@ -96,6 +106,11 @@ class _Splitter:
         if game.tags or game.words or game.problem:
             yield game
 
+    def _ends_game_before(self, line: str) -> bool:
+        if self.in_comment:  # one that is never closed must not swallow the games after it
+            return bool(_FIRST_TAG.match(line)) or (self.after_result and line.startswith("1."))
+        return not (line or self.depth or self.game.tags or self.game.is_numbered)
+
     def _begins_another_game(self, token: re.Match[str]) -> bool:
         if token["tag"]:
             name = token["name"].lower()
@@ -120,8 +135,10 @@ class _Splitter:
             game.problem = "a ) closes no variation; add its (, or delete it"
         elif self.depth:
             return
-        elif token["number"] and not game.words:
-            game.first_number = int(token["count"])
+        elif token["number"]:
+            game.is_numbered = True
+            if not game.words:
+                game.first_number = int(token["count"])
         elif token["word"] and not _EVALUATION.fullmatch(token["word"]):
             if len(game.words) < MAX_MOVES:
                 game.words.append(token["word"])

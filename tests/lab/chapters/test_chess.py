@@ -96,6 +96,7 @@ def test_several_games_and_a_set_position(tmp_path, capsys):
         ("1. e4 e5) 2. Nf3", "closes no variation"),
         ("1. e4 e5 * 2. Nf3", "game 2: it begins at move 2"),
         ("1. e4 e5 2. Nf3Nc6", "'Nf3Nc6' is not a move"),
+        ("1. e4 e5 [2. Nf3]", "game 1: '.2' is not a move"),
         ('[Variant "Atomic"]\n1. e4', "only standard chess"),
         ('[Variant "Chess960"]\n1. e4', "only standard chess"),
         ('[FEN "nonsense"]\n1. e4', "game 1"),
@@ -111,12 +112,16 @@ def test_bad_games(text, message):
 THREE = ["1. e4 e5", "1. d4 d5 2. c4", "1. c4"]  # joined, the first two would be a legal game
 
 
-@pytest.mark.parametrize("ending", [" 1-0", " 0-1", " 1/2-1/2", " ½-½", " 0\N{EN DASH}1", "*", " 1-0 {resigns}", ""])
+@pytest.mark.parametrize("ending", [" 1-0", " 0-1", " 1/2-1/2", " ½-½", " 0–1", " 1—0", "*", " 1-0 {resigns}", ""])
 @pytest.mark.parametrize("gap", ["\n\n", "\n", " "])
 @pytest.mark.parametrize("tags", ["", '[White "a"]\n'])
 def test_games_are_told_apart_with_or_without_tags_and_results(tags, gap, ending):
     games = parse_pgn(gap.join(tags + moves + ending for moves in THREE))
     assert [len(game.moves) for game, _ in games] == [2, 3, 1]
+
+
+def test_bare_moves_end_at_an_empty_line():
+    assert [len(game.moves) for game, _ in parse_pgn("e4\ne5\n\nd4 d5 c4\n\nNf3")] == [2, 3, 1]
 
 
 def test_a_game_without_moves_keeps_its_tags_to_itself():
@@ -137,6 +142,8 @@ def test_a_position_typed_by_hand_is_not_ignored(tag):
         ("1. e4 e5 2. Sf3 *", "not a move"),
         ("1. e4 Z0 2. d4 *", "null move"),
         ("1. e4 (1. d4 e5 *", "never closed"),
+        ("1. e4 {oops e5 1-0", "never closed"),
+        ("1. e4 e5 [diagram] 2. Nf3 *", "not a move"),
         ('[Variant "Chess960"]\n\n1. e4 *', "standard chess"),
         ('[Variant "Bughouse"]\n\n1. e4 *', "Bughouse"),
         ('[FEN "nonsense"]\n\n1. e4 *', "nonsense"),
@@ -151,8 +158,9 @@ def test_a_bad_game_is_reported_and_the_rest_are_tracked(tags, bad, cause, tmp_p
     assert re.search(f"a.pgn:3, game 2: .*{cause}.*\n.*1 of 3 games", errors)
 
 
-def test_an_open_comment_does_not_swallow_the_next_game(tmp_path):
-    (tmp_path / "a.pgn").write_text('1. e4 {oops *\n\n[Event "b"]\n\n1. d4 {fine} d5 *')
+@pytest.mark.parametrize("tags", ["", '[Event "b"]\n\n'])
+def test_an_open_comment_does_not_swallow_the_next_game(tags, tmp_path):
+    (tmp_path / "a.pgn").write_text(f"1. e4 {{oops *\n\n{tags}1. d4 {{fine}} d5 *")
     bad, (game, _) = read_games(tmp_path / "a.pgn")
     assert "never closed" in str(bad)
     assert len(game.moves) == 2
