@@ -8,7 +8,7 @@ import warnings
 from . import commands
 from .commands import INTERRUPTED, TERMINATED
 from .signals import termination_as_ctrl_c
-from .streams import discard, standard_streams
+from .streams import discard, finish_output, standard_streams
 
 COMMANDS = [
     "bench",
@@ -56,7 +56,7 @@ def main(argv: list[str] | None = None) -> int:
 def _run(args: argparse.Namespace) -> int:
     try:
         status = args.action(args)
-        sys.stdout.flush()
+        finish_output()
         return status
     except KeyboardInterrupt:
         print("lrnn: interrupted", file=sys.stderr)

@@ -1,11 +1,14 @@
 """Standard output and error, which may be closed while a command still has work to save."""
 
 import contextlib
+import errno
 import io
 import os
 import sys
 from collections.abc import Iterator
 from typing import Any, TextIO
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def discard(stream: TextIO) -> None:
@@ -19,22 +22,34 @@ class _Expendable:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        self.error: OSError | None = None
 
     def write(self, text: str) -> int:
         try:
             self._stream.write(text)
-        except OSError:
-            discard(self._stream)
+        except OSError as error:
+            self._give_up(error)
         return len(text)
 
     def flush(self) -> None:
         try:
             self._stream.flush()
-        except OSError:
-            discard(self._stream)
+        except OSError as error:
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        self.error = error
+        discard(self._stream)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
+
+
+def finish_output() -> None:
+    """Raise if standard output is a file that was cut short. A reader that went away is no such loss."""
+    sys.stdout.flush()
+    if isinstance(sys.stdout, _Expendable) and (error := sys.stdout.error) and error.errno in _NO_ROOM:
+        raise OSError(f"{error.strerror}, so the printed output is incomplete; free some space")
 
 
 @contextlib.contextmanager

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+_MAX_BYTES = 10_000_000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -20,21 +22,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="also write the results as JSON; until the end, to FILE.unfinished"
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace --out even if it is no benchmark's result")
 
 
 def run(args: argparse.Namespace) -> int:
-    from lrnn_core.storage import write_atomically
     from lrnn_lab.cli import benchmark as bench
 
-    unfinished = args.out and args.out.with_name(f"{args.out.name}.unfinished")
-
-    def keep(results: dict[str, Any]) -> None:
-        if unfinished:
-            unfinished.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(unfinished, (json.dumps(results, indent=1) + "\n").encode())
-
     options = {"device": args.device, "threads": args.threads, "quick": args.quick, "shapes": args.shape}
-    keep(bench.run(args.operator, **options, on_row=keep))
-    if unfinished:
-        unfinished.replace(args.out)
+    if not args.out:
+        bench.run(args.operator, **options)
+        return 0
+
+    unfinished = Path(f"{args.out}.unfinished")
+    _check_target(args.out, args.overwrite)
+    _check_target(unfinished, args.overwrite)
+    results = bench.run(args.operator, **options, on_row=lambda so_far: _write(unfinished, so_far))
+    _write(args.out, results)
+    unfinished.unlink(missing_ok=True)
     return 0
+
+
+def _check_target(path: Path, overwrite: bool) -> None:
+    """Raise now if the results could not be written there, or would replace something else."""
+    from lrnn_core import storage
+
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the name of a file")
+    if path.is_file() and not overwrite and not _holds_results(path):
+        raise FileExistsError(f"{path} is not a benchmark's result; choose another name, or pass --overwrite")
+    storage.check_writable(path.parent)
+
+
+def _holds_results(path: Path) -> bool:
+    from lrnn_core.text import read_text
+
+    try:
+        stored = json.loads(read_text(path, _MAX_BYTES))
+        return "operators" in stored and stored["command"].startswith("lrnn bench")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False
+
+
+def _write(path: Path, results: dict[str, Any]) -> None:
+    from lrnn_core import storage
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    storage.write_atomically(path, (json.dumps(results, indent=1) + "\n").encode())

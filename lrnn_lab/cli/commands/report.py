@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
 
     if not (args.paths or args.book):
         raise ValueError("give the folder of a sweep, or --book for the book's own results")
-    _check_names(args.out, args.plot)
+    plot = args.plot and args.plot.with_suffix(args.plot.suffix or ".png")
+    _check_names(args.out, plot)
     own_summaries = [summary for path in args.paths for summary in summaries.find(path)]
     rows = [row for summary in own_summaries for row in summary.rows]
     own = cells([row for row in rows if row["status"] != "finished" or row.get("metrics") or "trial" in row])
@@ -59,8 +60,8 @@ def run(args: argparse.Namespace) -> int:
     files = {}
     if args.out:
         files[args.out] = table.encode()
-    if args.plot:
-        files[args.plot if args.plot.suffix else args.plot.with_suffix(".png")] = _plot(shown, args.plot.suffix)
+    if plot:
+        files[plot] = _plot(shown, plot.suffix)
     _write(files, args.overwrite)
     if not args.out:
         print(table, end="")
@@ -75,7 +76,7 @@ def _pending(summary: Summary, whose: str) -> str:
 
 
 def _check_names(out: Path | None, plot: Path | None) -> None:
-    if out and out == plot:
+    if out and plot and out.resolve() == plot.resolve():
         raise ValueError(f"--out and --plot both name {out}; give each a file of its own")
     for path in filter(None, (out, plot)):
         if path.suffix.lower() in (".json", ".safetensors", ".toml"):
@@ -93,7 +94,7 @@ def _plot(cells: list[Cell], suffix: str) -> bytes:
     if not with_curves:
         raise ValueError("no run here has a curve to plot: failed runs have none, and nor have those of `lrnn record`")
     image = io.BytesIO()
-    by_length(with_curves).savefig(image, format=suffix.removeprefix(".").lower() or "png", dpi=150)
+    by_length(with_curves).savefig(image, format=suffix.removeprefix(".").lower(), dpi=150)
     return image.getvalue()
 
 

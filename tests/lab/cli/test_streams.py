@@ -66,6 +66,15 @@ def test_a_closed_pipe_loses_no_training(tmp_path, monkeypatch):
     assert lrnn_core.load(tmp_path).record["status"] == "finished"
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_to_a_full_disk_loses_no_training_and_is_an_error(tmp_path, capsys, monkeypatch):
+    with open("/dev/full", "w") as out, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out)
+        assert main([*TRAIN, "--quiet", "--out", str(tmp_path)]) == 1
+    assert "the printed output is incomplete" in capsys.readouterr().err
+    assert lrnn_core.load(tmp_path).record["status"] == "finished"
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe as an invalid argument")
 def test_a_closed_pipe_quietly_ends_a_command_that_only_prints(tmp_path, capsys, monkeypatch):
     (tmp_path / "words").write_text("1\nnever read\n")

@@ -153,6 +153,13 @@ def test_a_report_replaces_a_file_only_when_asked_and_only_whole(flag, name, tmp
     assert main(command) == 0  # the same report again loses nothing
 
 
+@pytest.mark.parametrize("plot", ["figure", "sub/../figure.png"])
+def test_the_plot_does_not_take_the_tables_file(plot, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["report", str(book.FOLDER / "s5.json"), "--out", "figure.png", "--plot", plot]) == 1
+    assert "a file of its own" in capsys.readouterr().err
+
+
 @pytest.mark.slow
 def test_a_reviewer_retrains_cheap_cells_and_finds_the_books_numbers(tmp_path, capsys):
     only = ["--only", "model=deltanet", "--only", "seed=0"]
