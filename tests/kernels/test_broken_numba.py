@@ -46,7 +46,7 @@ def refuse(*_, **__):
 @pytest.mark.parametrize(
     ("module", "name", "broken", "cause"),
     [
-        (launch, "_compiled", refuse, "unexpected keyword"),
+        (launch, "address", refuse, "unexpected keyword"),  # a kernel that ran earlier is not compiled again
         (scan_kernel, "launch", lambda *_, **__: None, "wrong numbers"),
     ],
 )
