@@ -149,7 +149,9 @@ _STANDARD: dict[str, Any] = {
 PROBLEM = ("labels", "max_length", "test_min_length", "test_max_length")
 """The settings that must be the paper's before a score may stand beside one of its own."""
 _STANDARD_KINDS: dict[str, dict[str, Any]] = {
-    "parity": {key: _PAPER_PARITY[key] for key in PROBLEM} | {"width": 32, "layers": 2, "head_size": 8, "steps": 2000},
+    "parity": {key: _PAPER_PARITY[key] for key in PROBLEM}
+    | {"steps": 2000, "weight_decay": 0.0, "label_smoothing": 0.3}
+    | {"width": 32, "layers": 2, "head_size": 8},
     "arithmetic": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM},
     "brackets": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM} | {"min_length": 3},
     # Many small heads find a group that a few large ones miss: each is a separate try.

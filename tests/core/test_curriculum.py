@@ -50,8 +50,8 @@ def test_a_model_that_is_right_reaches_the_papers_length_and_never_passes_it(tas
 
 def test_a_failing_model_meets_long_words_too_and_short_ones_stay():
     batches = taught("arithmetic", 0)
-    late = [int(batch.lengths[0]) for batch in batches[240:]]
-    assert longest(batches[:120]) == 2
+    late = [int(batch.lengths[0]) for batch in batches[160:]]
+    assert longest(batches[:80]) == 2  # the ramp rises from 20% to 40% of the 400 steps
     assert 0.4 < late.count(38) / len(late) < 0.65
     assert min(late) == 2
 

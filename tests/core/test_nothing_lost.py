@@ -83,9 +83,9 @@ def test_an_edit_still_holds_on_long_words(monkeypatch):
 @pytest.mark.parametrize("model", LAYERS)
 def test_weights_are_counted_without_being_built(model):
     task, settings = make_task("S3"), resolve(model, {}, {"layers": 3})
-    layer = sizing.sample_layer(model, settings)
-    assert all(p.is_meta for p in layer.parameters())
-    assert sizing.network_weights(task, layer, settings) == sizing.count_weights(build(task, model, settings))
+    blocks = sizing.sample_blocks(model, settings)
+    assert all(p.is_meta for block in blocks for p in block.parameters())
+    assert sizing.network_weights(task, blocks, settings) == sizing.count_weights(build(task, model, settings))
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_starts(monkeypatch):

@@ -1,3 +1,4 @@
+import contextlib
 import signal
 
 import pytest
@@ -24,13 +25,8 @@ def test_a_resumed_run_equals_an_unbroken_one(model, stop, tmp_path):
         if len(steps) == 5:
             signal.raise_signal(signal.SIGINT) if stop == "ctrl-c" else 1 / 0
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
+    with contextlib.suppress(ZeroDivisionError):
         train("Z3", model, checkpoint=tmp_path, checkpoint_seconds=0, on_step=on_step, **OPTIONS)
-    except ZeroDivisionError:
-        pass
-    finally:
-        signal.signal(signal.SIGINT, previous)
     resumed, whole = train("Z3", model, checkpoint=tmp_path, on_step=on_step, **OPTIONS), train("Z3", model, **OPTIONS)
     assert steps[5] == (6 if stop == "ctrl-c" else 5)
     assert all(map(torch.equal, resumed.model.parameters(), whole.model.parameters()))

@@ -102,13 +102,9 @@ def test_ctrl_c_keeps_the_model(presses, tmp_path):
         for _ in range(presses if step == 2 else 0):
             signal.raise_signal(signal.SIGINT)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.warns(UserWarning, match="interrupted after 2 of 50"):
-            run = train("parity", "diagonal", on_step=interrupt, **TINY | {"steps": 50})
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.warns(UserWarning, match="interrupted after 2 of 50"):
+        run = train("parity", "diagonal", on_step=interrupt, **TINY | {"steps": 50})
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     run.save(tmp_path)
     assert lrnn_core.load(tmp_path).record["status"] == "interrupted"
     assert same_weights(run, lrnn_core.load(tmp_path))

@@ -3,6 +3,7 @@
 A rule reads only runs with the paper's task, labels, lengths and metric. A claim with no such runs has no rule.
 """
 
+from lrnn_lab.report.book import book_summaries
 from lrnn_lab.report.cells import Cell
 from lrnn_lab.report.curves import papers_metric
 from lrnn_lab.report.published import published
@@ -138,13 +139,18 @@ CLAIMS = [
 ]
 
 
+def _sweep_and_pending(name: str) -> str:
+    (summary,) = book_summaries(name)
+    return f"`{name}`, runs pending: {summary.pending}" if summary.pending else f"`{name}`"
+
+
 def results_table() -> str:
     """In Markdown, as the chapter and the README show it."""
     rows = []
     for claim in CLAIMS:
         ours, outcome = claim.judged()
         at_training_length = figures(*map(fit, claim.cells()))
-        sweep = f"`{claim.sweep}`" if claim.sweep else ""
+        sweep = _sweep_and_pending(claim.sweep) if claim.sweep else ""
         row = [f"{claim.text} ({claim.place})", f"**{outcome}**", claim.paper, ours, at_training_length, sweep]
         rows.append([text or "–" for text in row])
     return markdown_table(["The paper's claim", "Verdict", "Paper", "Ours", "At the training length", "Sweep"], rows)

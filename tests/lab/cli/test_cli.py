@@ -112,12 +112,7 @@ if __name__ == "__main__":
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_saves_the_run(tmp_path):
     command = [sys.executable, "-m", "lrnn_lab", "train", "parity", "--steps", "100000", "--out", str(tmp_path)]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        env=environment(),
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment()) as process:
         assert process.stderr.read(1)  # the progress bar has appeared
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=120)

@@ -1,16 +1,19 @@
 import pytest
 
-from lrnn_lab.chapters.reproduction.claims import CLAIMS
+from lrnn_lab.chapters.reproduction.claims import CLAIMS, judge_ranges, results_table
 from lrnn_lab.chapters.reproduction.ledger import DEPARTURES, LATER_CLAIMS
+from lrnn_lab.report.cells import Cell
+from lrnn_lab.report.published import comparable
 from lrnn_lab.report.verdicts import Claim, lead
+from support import ROOT
 
 
 @pytest.mark.parametrize("claim", CLAIMS + LATER_CLAIMS, ids=lambda claim: claim.text)
 def test_each_claim_with_runs_gets_a_figure_and_a_verdict(claim):
     ours, verdict = claim.judged()
-    if claim.sweep or claim.record:
+    if claim.rule:
         assert ours
-        assert verdict in ("agrees", "partly", "differs")
+        assert verdict in ("agrees", "partly", "differs", "no evidence")
     else:
         assert (ours, verdict) == ("", "not attempted")
 
@@ -43,3 +46,41 @@ def test_a_lead_is_judged_by_medians(median, verdict):
     scores = {"a": [0.0, median, 1.0], "b": [0.5, 0.5, 0.9]}
     rule = lead({"model": "a"}, {"model": "b"})
     assert rule(lambda model: [{"score": x} for x in scores[model]]) == (f"{median:.2f} / 0.50", verdict)
+
+
+def test_a_lead_of_a_model_that_did_not_fit_is_no_evidence():
+    runs = {"a": [{"score": 0.7, "fit": 0.8}], "b": [{"score": 0.2, "fit": 1.0}]}
+    rule = lead({"model": "a"}, {"model": "b"}, fit=lambda run: run["fit"])
+    assert rule(lambda model: runs[model]) == ("0.70 / 0.20", "no evidence")
+
+
+def cell(fit, long):
+    run = {"task": "parity", "status": "finished", "fit": {"scaled_accuracy": fit}}
+    return Cell([run | {"metrics": {"scaled_accuracy": long}}], chosen={})
+
+
+@pytest.mark.parametrize(
+    ("signed", "positive", "verdict"),
+    [
+        (cell(1.0, 1.0), cell(1.0, 0.0), "agrees"),
+        (cell(1.0, 1.0), cell(0.0, 0.0), "agrees"),  # the arm that is said to fail need not fit
+        (cell(1.0, 0.6), cell(1.0, 0.0), "partly"),
+        (cell(1.0, 1.0), cell(1.0, 0.5), "partly"),
+        (cell(1.0, 0.3), cell(1.0, 0.28), "differs"),
+        (cell(0.9, 0.6), cell(0.0, 0.0), "no evidence"),
+        (cell(0.0, 0.0), cell(0.0, 0.0), "no evidence"),
+    ],
+)
+def test_every_verdict_on_the_two_ranges_can_come_out(signed, positive, verdict):
+    assert judge_ranges(signed, positive, high=0.99, low=0.1)[1] == verdict
+
+
+@pytest.mark.parametrize("claim", [c for c in CLAIMS if c.rule and c.place == "Table 5"], ids=lambda claim: claim.text)
+def test_a_published_figure_stands_only_beside_runs_on_its_own_problem(claim):
+    medians = [comparable(cell)[1] for cell in claim.cells()]
+    assert [float(figure) for figure in claim.paper.split("/")] == medians
+
+
+def test_the_readmes_table_is_the_records():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert results_table() in readme, "paste the output of python -m lrnn_lab.chapters.reproduction.claims"

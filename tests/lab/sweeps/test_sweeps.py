@@ -247,7 +247,7 @@ def test_a_killed_sweep_resumes_mid_run_even_when_two_resume_it_at_once(config, 
     command = ["lrnn_lab", "sweep", path, "--out", tmp_path / "out", "--device", "cpu", "--checkpoint-seconds", 0]
     with started(*command) as first:
         until(lambda: len(log()) == 5)
-        first.send_signal(getattr(signal, how) if signal.getsignal(signal.SIGINT) != signal.SIG_IGN else signal.SIGKILL)
+        first.send_signal(getattr(signal, how))
         first.wait(60)
     with started(*command) as second, started(*command) as third:
         until(lambda: len(log()) >= 6)  # so the first worker has gone, and let go of its lock
