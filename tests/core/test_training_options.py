@@ -129,6 +129,7 @@ class Averaging(torch.optim.Optimizer):
 @pytest.mark.parametrize("options", [{}, {"optimizer": "muon", "mixed_lengths": True}, {"optimizer": Averaging}])
 def test_resuming_is_exact_in_the_middle_of_the_curriculum(options, tmp_path):
     options = TINY | {"preset": "standard", "steps": 70, "width": 8, "layers": 1, "curriculum": 0.1} | options
+    options |= {"ramp_start": 0.3, "ramp": 0.6}  # late, so that it is the model that sets the lengths at step 19
     kept = {"checkpoint": tmp_path / "checkpoint", "log_file": tmp_path / "resumed.csv"}
     with pytest.raises(ZeroDivisionError):
         train("Z3", "diagonal", checkpoint_seconds=0, on_step=lambda step, *_: 1 / (step - 19), **kept, **options)

@@ -37,7 +37,7 @@ def factor():
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Runs the kernel on ones as a new process would, and gives its result and whether the cache supplied it."""
-    launch._compiled(launch._work, launch._JOB)
+    launch._worker()
     (tmp_path / "cached_kernel.py").write_text(KERNEL)
     (tmp_path / "cached_helper.py").write_text(HELPER.format(2))
     monkeypatch.syspath_prepend(tmp_path)
