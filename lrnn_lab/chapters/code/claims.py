@@ -3,7 +3,9 @@
 from lrnn_lab.report.verdicts import Claim, Rule, lead
 
 RECORD = "traces"
-DEPARTURE = "One layer and a token a line, against about 280 million weights; our Transformers fit no length"
+DEPARTURE = (
+    "One layer, and one token for each line of code, against about 280 million weights; our Transformers fit no length"
+)
 
 
 def _leads_on(moves: str, transformer: str) -> Rule:

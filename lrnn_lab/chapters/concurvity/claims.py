@@ -32,7 +32,7 @@ def _less_spread(find: FindRuns) -> Judgement:
 
 CLAIMS = [
     Claim(
-        "A penalty removes concurvity at little cost. For 5% more error, fivefold agrees and twofold partly does",
+        "A penalty removes concurvity at little cost",
         "Siems 2023",
         "a plot",
         record=RECORD,

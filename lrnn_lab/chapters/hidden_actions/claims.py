@@ -10,7 +10,7 @@ CLAIMS = [
     Claim(
         "With hidden actions, a linear RNN strays further from the exact probabilities than an LSTM, in KL divergence",
         "Siems 2026",
-        "can do",
+        "may stray",
         record=RECORD,
         rule=lead({"model": "DeltaNet [-1,1]"}, {"model": "LSTM"}, measure=lambda run: run["draining"][-1]),
     ),

@@ -135,7 +135,7 @@ CLAIMS = [
         rule=_all_of_s5,
     ),
     Claim("[−1, 1] helps DeltaNet to add mod 60, at length 64", "Figure 8", "a plot", sweep="figure4", rule=_z60),
-    Claim("Large language models do about as well in either range", "Table 4", "45.8 / 46.1"),
+    Claim("A large DeltaNet has about the same accuracy on language, in %, in either range", "Table 4", "45.8 / 46.1"),
 ]
 
 
@@ -150,10 +150,10 @@ def results_table() -> str:
     for claim in CLAIMS:
         ours, outcome = claim.judged()
         at_training_length = figures(*map(fit, claim.cells()))
-        sweep = _sweep_and_pending(claim.sweep) if claim.sweep else ""
-        row = [f"{claim.text} ({claim.place})", f"**{outcome}**", claim.paper, ours, at_training_length, sweep]
+        source = f"{claim.place}; sweep {_sweep_and_pending(claim.sweep)}" if claim.sweep else claim.place
+        row = [f"{claim.text} ({source})", f"**{outcome}**", claim.paper, ours, at_training_length]
         rows.append([text or "–" for text in row])
-    return markdown_table(["The paper's claim", "Verdict", "Paper", "Ours", "At the training length", "Sweep"], rows)
+    return markdown_table(["The paper's claim", "Verdict", "Paper", "Ours", "At the training length"], rows)
 
 
 if __name__ == "__main__":

@@ -10,15 +10,18 @@ from lrnn_lab.report.cells import Cell
 from lrnn_lab.report.curves import papers_metric, seed_curves
 from lrnn_lab.teaching.figures import COLOURS, DASHES, OTHER_COLOURS, mark_training_lengths, range_name
 
-_COLUMNS = 3
+_MOST_COLUMNS = 3
 
 
 def panels(cells: list[Cell], title: Callable[[Cell], str]) -> Figure:
     """A panel for each title, and in it a line for each seed, in the colour of its eigenvalue range."""
     titles = list(dict.fromkeys(map(title, cells)))
-    columns = min(_COLUMNS, len(titles))
-    rows = math.ceil(len(titles) / columns)
-    figure, grid = plt.subplots(rows, columns, figsize=(7.2, 1.1 + 1.6 * rows), sharey=True, squeeze=False)
+    rows = math.ceil(len(titles) / _MOST_COLUMNS)
+    columns = math.ceil(len(titles) / rows)
+    spacing = {"hspace": 0.1}
+    figure, grid = plt.subplots(
+        rows, columns, figsize=(7.2, 1.1 + 1.7 * rows), sharey=True, squeeze=False, gridspec_kw=spacing
+    )
     metric = papers_metric(cells[0]["task"])
 
     legend = {}

@@ -44,14 +44,16 @@ def each_seed(cell: Cell) -> str:
 
 
 def results(cells: list[Cell]) -> str:
-    """The paper's median has a column only where the runs are on the paper's problem."""
-    header = ["model", "at the training length", "each seed, on long words", "median"]
-    rows = [[_title(cell), figures(fit(cell)), each_seed(cell), f"**{figures(median(cell))}**"] for cell in cells]
-    theirs = [comparable(cell)[1] for cell in cells]
-    if any(figure is not None for figure in theirs):
-        header.append("the paper's median")
-        rows = [[*row, figures(figure)] for row, figure in zip(rows, theirs, strict=True)]
-    return markdown_table(header, rows)
+    """Empty columns are left out, as the paper's median is unless the runs are on the paper's problem."""
+    columns = {
+        "model": [_title(cell) for cell in cells],
+        "at the training length": [figures(fit(cell)) for cell in cells],
+        "each seed, on long words": [each_seed(cell) for cell in cells],
+        "median": [f"**{figures(median(cell))}**" for cell in cells],
+        "the paper's median": [figures(comparable(cell)[1]) for cell in cells],
+    }
+    filled = {title: column for title, column in columns.items() if set(column) != {figures(None)}}
+    return markdown_table(list(filled), zip(*filled.values(), strict=True))
 
 
 def _words(run: Row) -> float:
