@@ -48,7 +48,7 @@ def all_jobs(device: str) -> list[Job]:
     """In the order in which they run."""
     jobs = []
     for operator in OPERATORS:
-        chosen = f"{operator} and {device}" + (" and not selective" if operator == "scan" else "")
+        chosen = f"{operator} and {device}" + (" and not selective and not block" if operator == "scan" else "")
         workers = max(1, CORES // (2 if operator == "delta_rule" else 6))  # most of the time goes on compiling
         pytest = ["-m", "pytest", "-q", "-n", str(workers), "tests/kernels/test_operators.py"]
         jobs.append(Job(f"test-{operator}", "tests", [*pytest, "-k", chosen]))
@@ -60,7 +60,7 @@ def all_jobs(device: str) -> list[Job]:
         jobs.append(Job("bench-compile", "bench", ["-m", "lrnn_kernels.bench.precompile"]))
     else:
         bench.append("--quick")  # a rehearsal's figures are of no use
-    for part in ("delta_rule", "scan", "selective_scan", "dplr", "training"):
+    for part in ("delta_rule", "scan", "selective_scan", "dplr", "block_scan", "training"):
         jobs.append(Job(f"bench-{part}", "bench", [*bench, part], measures=True))
     for notebook in filter(uses_the_device, sorted((ROOT / "notebooks").glob("*.ipynb"))):
         jobs.append(Job(notebook.stem, "chapters", ["book/_ext/chapters.py", notebook.stem, "-p", "device", device]))

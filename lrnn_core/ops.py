@@ -2,12 +2,13 @@
 
 from lrnn_kernels.checks import RANGES, eigenvalue_range
 from lrnn_kernels.dispatch import BACKENDS, BackendUnavailable
-from lrnn_kernels.ops import delta_rule, dplr, scan, selective_scan
+from lrnn_kernels.ops import block_scan, delta_rule, dplr, scan, selective_scan
 
 __all__ = [
     "BACKENDS",
     "RANGES",
     "BackendUnavailable",
+    "block_scan",
     "delta_rule",
     "dplr",
     "eigenvalue_range",

@@ -59,7 +59,10 @@ def check(
             raise ValueError(
                 f"{operator}: {name} is on {tensor.device} but {first_name} is on {first.device}; use one device"
             )
-        if tensor.ndim != len(labels) or any(sizes.get(a, n) != n for a, n in zip(labels, tensor.shape, strict=True)):
+        if tensor.ndim != len(labels) or any(
+            sizes.get(label, tensor.shape[labels.index(label)]) != size  # a label may come twice, as in a square
+            for label, size in zip(labels, tensor.shape, strict=True)
+        ):
             known = ", ".join(str(sizes.get(label, label)) for label in labels)
             wanted = f"[{', '.join(labels)}]" + (f" = [{known}]" if sizes else "")
             raise ValueError(f"{operator}: {name} must have shape {wanted}, but it has {list(tensor.shape)}")

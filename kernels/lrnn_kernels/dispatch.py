@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 
 from . import probe, tracing
+from .block_scan import parallel as block_scan_parallel
+from .block_scan import reference as block_scan_reference
 from .checks import widened
 from .delta_rule import parallel as delta_rule_parallel
 from .delta_rule import reference as delta_rule_reference
@@ -31,11 +33,13 @@ _PLAIN: dict[str, dict[str, Any]] = {
     "delta_rule": {"reference": delta_rule_reference.run, "torch": delta_rule_parallel.run},
     "selective_scan": {"reference": selective_scan_reference.run, "torch": selective_scan_parallel.run},
     "dplr": {"reference": dplr_reference.run, "torch": dplr_parallel.run},
+    "block_scan": {"reference": block_scan_reference.run, "torch": block_scan_parallel.run},
 }
 OPERATORS = tuple(_PLAIN)
 FUSED = {"cpu": "cpu", "triton-recurrent": "gpu", "triton-chunked": "gpu_chunked"}  # back end -> module
 PLAIN = ("reference", "torch")  # nothing but PyTorch's own operations
 RECURRENT_LIMIT, CHUNKED_LIMIT = 256, 128  # the largest heads whose tiles fit on every supported card
+BLOCK_LIMIT = 128  # likewise; a program of block_scan holds a whole block
 # With small heads or few steps there is too little in a chunk to feed the tensor cores.
 _CHUNKED_ABOVE_HEAD = 32
 _CHUNKED_FROM_STEPS = 64
@@ -71,7 +75,7 @@ def obstacle(operator: str, backend: str, device: torch.device, dtype: torch.dty
         return f"{error}; it exists for Linux only, as `pip install triton`"
     if device.type != "cuda" and not (device.type == "cpu" and os.environ.get("TRITON_INTERPRET") == "1"):
         return f"it needs CUDA tensors, or CPU ones with TRITON_INTERPRET=1 set before Python starts, not {device}"
-    limit = RECURRENT_LIMIT
+    limit = BLOCK_LIMIT if operator == "block_scan" else RECURRENT_LIMIT
     if backend == "triton-chunked":
         if operator != "delta_rule":
             return "only delta_rule has a chunked Triton kernel"

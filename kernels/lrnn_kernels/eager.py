@@ -1,6 +1,6 @@
 """What the fused parts of a layer share: norms, convolutions and products.
 
-Unlike the four operators, each has a plain form that is quick enough, so it is fused only in an eager float32 call on a
+Unlike the operators, each has a plain form that is quick enough, so it is fused only in an eager float32 call on a
 CPU, and any derivative that its kernel lacks comes from the plain form.
 """
 

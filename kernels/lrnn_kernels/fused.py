@@ -7,7 +7,7 @@ A fused back end is a module with two functions, which fill tensors that are all
 
 All tensors are contiguous, the initial state is the last input, and an absent input is None. The residuals are what the
 backward pass needs beyond the inputs: a tensor like v, unless the module has a function `new_residuals(*inputs)`, whose
-results may reach `backward` flattened.
+results may reach `backward` flattened. Where the output is every state, that is the residual.
 Tensors are of one dtype, except that the chunked kernel takes half precision as it is.
 """
 
@@ -42,6 +42,9 @@ def _operator(module: str) -> str:
 
 def _new_outputs(module: str, inputs: list[Any], options: list[float]) -> list[Tensor]:
     first = inputs[0]
+    if _operator(module) == "block_scan":
+        B, T, H, n, _ = first.shape
+        return [new(first, (B, T, H, n)), new(first, (B, H, n))]
     if _operator(module) in ("scan", "selective_scan"):
         state = first.shape[2:] if _operator(module) == "scan" else inputs[2].shape
         return [new(first, first.shape), new(first, (first.shape[0], *state))]
@@ -51,6 +54,10 @@ def _new_outputs(module: str, inputs: list[Any], options: list[float]) -> list[T
         return [v.new_empty(B, T, H, v.shape[3]), final, *new_residuals(*inputs)]
     residual = v.shape if inputs[3] is not None else (0,)  # dplr needs none without its rank-one part
     return [new(v, (B, T, H, v.shape[3])), new(v, (B, H, K, v.shape[3])), new(v, residual)]
+
+
+def residuals_of(module: str, outputs: list[Tensor]) -> list[Tensor]:
+    return outputs[:1] if _operator(module) in ("scan", "block_scan") else outputs[2:]
 
 
 def _new_gradients(module: str, inputs: list[Any], more: list[Any], options: list[float]) -> list[Tensor]:
@@ -84,7 +91,7 @@ def run_backward(module: str, inputs: list[Any], more: list[Any], options: list[
 
 
 def _save(ctx: Any, module: str, inputs: list[Any], options: list[float], outputs: list[Tensor]) -> None:
-    ctx.save_for_backward(*inputs, *(outputs[:1] if _operator(module) == "scan" else outputs[2:]))
+    ctx.save_for_backward(*inputs, *residuals_of(module, outputs))
     ctx.module, ctx.options, ctx.present = module, options, _present(inputs)
     ctx.output_shape, ctx.output_dtype = outputs[0].shape, outputs[0].dtype
 

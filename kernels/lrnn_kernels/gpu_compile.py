@@ -20,7 +20,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import CHUNKED_LIMIT, RECURRENT_LIMIT
+from .dispatch import BLOCK_LIMIT, CHUNKED_LIMIT, RECURRENT_LIMIT
 
 SHARED_MEMORY = {75: 64 * 1024, 80: 99 * 1024, 90: 227 * 1024}
 """Bytes a block. An A100 allows 163 KiB, but consumer cards that run the same configurations allow 99."""
@@ -38,6 +38,9 @@ def _cases(everything: bool) -> Iterator[tuple[str, list[Tensor | None], list[fl
 
         for kind in (dtype, dtype.to_complex()):
             yield "scan.gpu", [new(2, 8, dtype=kind), new(2, 8, dtype=kind), new(8, dtype=kind)], []
+        for n in (1, 4, 6, 8, 16, 32, 64, 100, BLOCK_LIMIT) if everything else (6,):  # these tiles start at 4
+            for b in (new(2, 1, n), None):
+                yield "block_scan.gpu", [new(2, 1, n, n), b, new(1, n)], []
         for K, V in pairs:
             key, value, scalar, state = new(2, 1, K), new(2, 1, V), new(2, 1), new(1, K, V)
             for full in (True, False):
@@ -132,10 +135,8 @@ def configurations(card: int, everything: bool) -> Iterator[dict[str, Any]]:
     seen = set()
     for module, inputs, options in itertools.chain(_cases(everything), _chunked_cases(everything)):
         with rehearse(card) as rehearsal:
-            output, final, *residuals = fused.run_forward(module, inputs, options)
-            fused.run_backward(
-                module, inputs, [*([output] if module == "scan.gpu" else residuals), output, final], options
-            )
+            outputs = fused.run_forward(module, inputs, options)
+            fused.run_backward(module, inputs, [*fused.residuals_of(module, outputs), *outputs[:2]], options)
         for function, arguments, warps, stages in rehearsal.launches:
             about = {
                 "kernel": f"{module}.{function.__name__}",

@@ -1,4 +1,4 @@
-"""The four operators. Each returns `(output, final_state)`.
+"""The five operators. Each returns `(output, final_state)`.
 
 Shapes follow flash-linear-attention: B sequences, T tokens, H heads, keys of size K and values of size V. Decays
 are plain signed multipliers, not logarithms. Half-precision inputs are widened to float32 for the arithmetic, also
@@ -197,4 +197,34 @@ def dplr(
     return run("dplr", backend, [q, k, v, a, b, decay, initial_state], options, (B, H, K, V), (B, T, H, V), v.dtype)
 
 
-probe.FUNCTIONS.update(scan=scan, delta_rule=delta_rule, selective_scan=selective_scan, dplr=dplr)
+@not_scriptable
+def block_scan(
+    A: Tensor, b: Tensor | None = None, *, initial_state: Tensor | None = None, backend: str = "auto"
+) -> tuple[Tensor, Tensor]:
+    """h_t = A_t h_{t-1} + b_t, where each head's A_t is a small dense matrix.
+
+    Args:
+        A: [B, T, H, n, n].
+        b: [B, T, H, n]; zero if absent.
+        initial_state: [B, H, n]; zero if absent.
+
+    Returns:
+        Every state [B, T, H, n], and the last one [B, H, n].
+
+    A ball moves round three cups:
+
+    >>> turn = torch.eye(3).roll(1, dims=0).expand(1, 4, 1, 3, 3)
+    >>> block_scan(turn, initial_state=torch.tensor([[[1.0, 0.0, 0.0]]]))[0].argmax(-1).flatten()
+    tensor([1, 2, 0, 1])
+    """
+    sizes = check(
+        "block_scan", [("A", A, "B T H n n"), ("b?", b, "B T H n"), ("initial_state?", initial_state, "B H n")]
+    )
+    B, T, H, n = (sizes[axis] for axis in "BTHn")
+    dtype = A.dtype if b is None or b.dtype == A.dtype else torch.float32  # two precisions, neither of them double
+    return run("block_scan", backend, [A, b, initial_state], [], (B, H, n), (B, T, H, n), dtype)
+
+
+probe.FUNCTIONS.update(
+    scan=scan, delta_rule=delta_rule, selective_scan=selective_scan, dplr=dplr, block_scan=block_scan
+)

@@ -38,6 +38,8 @@ def discrepancy(
         cases.append(mirror(steps, head))
     if operator == "dplr":
         cases.append(cases[0] | {"a": None, "b": None})
+    if operator == "block_scan":
+        cases.append(cases[0] | {"b": None})
     if dtype in HALF_TOLERANCE:  # a rounded key is no mirror; instead, enough steps for several of the longest chunks
         case = sample(operator, 1, 150, 2, head, head)
         cases = [{name: x.to(dtype) if isinstance(x, Tensor) else x for name, x in case.items()}]

@@ -21,7 +21,10 @@ def sample(
     complex_valued: bool = False,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Keyword arguments with stable, signed transitions. The scans get D = H * K channels, and N = V."""
+    """Keyword arguments with stable, signed transitions.
+
+    `scan` and `selective_scan` get D = H * K channels, and N = V. `block_scan` gets blocks of K x K.
+    """
     generator = torch.Generator().manual_seed(seed)
 
     def normal(*shape: int) -> Tensor:
@@ -39,6 +42,9 @@ def sample(
     D, steps = H * K, T * factors if operator == "delta_rule" else T
     if operator == "scan":
         return {"a": decay(B, T, D), "b": normal(B, T, D), "initial_state": normal(B, D)}
+    if operator == "block_scan":  # on average, such a block shrinks a vector by a tenth
+        A = 0.9 * normal(B, T, H, K, K) / math.sqrt(max(K, 1))
+        return {"A": A, "b": normal(B, T, H, K), "initial_state": normal(B, H, K)}
     if operator == "selective_scan":
         tensors = {"x": normal(B, T, D), "delta": F.softplus(normal(B, T, D)), "A": -torch.exp(2 * normal(D, V))}
         return tensors | {
@@ -57,6 +63,11 @@ def sample(
         return shared | {"beta": 2 * uniform(B, steps, H), "decay": decay(B, T, H), "num_householder": factors}
     a, w = unit(B, T, H, K), decay(B, T, H, K)
     return shared | {"a": a, "b": -2 * uniform(B, T, H, 1) * w * a, "decay": w}
+
+
+def has_batch_axis(name: str, argument: Any) -> bool:
+    """Whether an argument has a row for each sequence. Options do not, and nor does Mamba's A."""
+    return isinstance(argument, Tensor) and (name, argument.ndim) != ("A", 2)
 
 
 def mirror(T: int, K: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`lrnn bench`: runs the operators' benchmark, adds whole training steps and whole models, and prints them."""
 
 import functools
+import math
 import statistics
 from collections.abc import Callable
 from typing import Any
@@ -99,6 +100,10 @@ def run(
     parts = [choose("benchmark", part, [*OPERATORS, "training", *_CPU_ONLY]) for part in parts] or usual
     chosen = [_shape(text) for text in shapes or []] or [_QUICK] * quick
     for part in parts:
+        if part == "block_scan" and (large := [shape for shape in chosen if math.prod(shape) * shape[3] > 2**27]):
+            raise ValueError(
+                f"block_scan's A has over 2^27 numbers at {large[0]}; make it smaller, or name an operator"
+            )
         if part in _CPU_ONLY and target.type != "cpu":
             raise ValueError(f"the benchmark of {part} measures the CPU kernels; add --device cpu")
     if threads is not None:
@@ -136,9 +141,11 @@ def run(
             "one_thread": "1 thread",
         }
         print(f"\n{f'Cost relative to {_SCALING}':36}" + "".join(f"{title:>12}" for title in columns.values()))
-        print(f"(threads at {operators.THREADS_SHAPE})")
+        print(f"(threads at {operators.THREADS_SHAPE}; blocks of {operators.SMALL_BLOCK})")
         for name in names:
-            results["scaling"].append(operators.scaling(operators.Case(name, _SCALING), target))
+            results["scaling"].append(
+                operators.scaling(operators.Case(name, operators.sized_for(name, _SCALING)), target)
+            )
             print(
                 f"{name:36}" + "".join(f"{results['scaling'][-1][key] or float('nan'):12.2f}" for key in columns),
                 flush=True,

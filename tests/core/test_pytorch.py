@@ -12,6 +12,7 @@ import ways
 from lrnn_core import constructions, ops
 from lrnn_core.models import LAYERS, Network, set_backend
 from lrnn_core.settings import layer_defaults
+from lrnn_kernels.dispatch import OPERATORS
 from lrnn_kernels.samples import differentiate, relative_error, sample
 from support import ROOT
 
@@ -153,7 +154,7 @@ class Operator(torch.nn.Module):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [*((name, "auto") for name in ("scan", "delta_rule", "selective_scan", "dplr")), ("delta_rule", "triton")],
+    [*((name, "auto") for name in OPERATORS), ("delta_rule", "triton")],
 )
 def test_an_exported_operator_takes_any_length_and_an_initial_state(name, backend):
     if backend == "triton":
@@ -180,7 +181,7 @@ def test_transforms_at_lengths_where_the_torch_back_end_would_recompute(name, le
     ways.agree(torch.jit.trace(module, (first, *rest), check_trace=False)(first, *rest)[0], module(first, *rest)[0])
 
 
-@pytest.mark.parametrize("name", ["scan", "delta_rule", "selective_scan", "dplr"])
+@pytest.mark.parametrize("name", OPERATORS)
 def test_bare_operators_name_the_way_out(name):
     short, long = (sample(name, 2, T, 1, 2, 2) for T in (3, 4))
     module = Operator(name, "reference", short)

@@ -43,6 +43,7 @@ def test_no_axis_may_be_short(operator, name):
         ("delta_rule", {"num_householder": 2}, "k must have T . num_householder = 6 steps"),
         ("delta_rule", {"scale": float("nan")}, "scale"),
         ("delta_rule", {"beta": None}, "beta must be a tensor"),
+        ("block_scan", {"A": torch.zeros(2, 3, 4, 5, 6), "b": None, "initial_state": None}, r"A must .* n, n\]"),
         ("dplr", {"b": None}, "b is missing"),
         ("dplr", {"v": torch.zeros(2, 3, 4, 6, dtype=torch.complex64)}, "v must be a dense real"),
         ("selective_scan", {"eigenvalues": "[0,2]"}, r"'\[0,1\]' or '\[-1,1\]'"),
@@ -70,6 +71,8 @@ def test_triton_names_its_limits():
     device = "cuda" if torch.cuda.is_available() else "cpu"
     with pytest.raises(BackendUnavailable, match="limit .* is 256, and these inputs have 512"):
         ops.delta_rule(**on(device, sample("delta_rule", 1, 1, 1, 512, 2)), backend="triton")
+    with pytest.raises(BackendUnavailable, match="limit .* is 128, and these inputs have 129"):
+        ops.block_scan(**on(device, sample("block_scan", 1, 1, 1, 129, 1)), backend="triton")
     with pytest.raises(BackendUnavailable, match="float64"):
         ops.delta_rule(**on(torch.float64, on(device, sample("delta_rule", 1, 1, 1, 2, 2))), backend="triton-chunked")
 

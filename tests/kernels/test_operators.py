@@ -9,10 +9,11 @@ import torch
 
 from lrnn_kernels import ops
 from lrnn_kernels.dispatch import OPERATORS
-from lrnn_kernels.samples import differentiate, mirror, relative_error, sample
+from lrnn_kernels.samples import differentiate, has_batch_axis, mirror, relative_error, sample
 
 CUDA = torch.cuda.is_available()
 TRITON = importlib.util.find_spec("triton") is not None
+WRITTEN = {"scan": "b", "delta_rule": "v", "selective_scan": "x", "dplr": "v", "block_scan": "b"}
 
 
 class Target:
@@ -63,7 +64,7 @@ def steps(case, start, stop):
     return {
         name: x[:, start * n : stop * n] if name in ("k", "v", "beta") else x[:, start:stop]
         for name, x in case.items()
-        if torch.is_tensor(x) and name not in ("A", "initial_state")
+        if has_batch_axis(name, x) and name != "initial_state"
     }
 
 
@@ -75,11 +76,18 @@ def test_the_reference_is_the_dense_recurrence(operator):
         name: x.double() if torch.is_tensor(x) else x for name, x in sample(operator, 1, T, 1, K, V, factors=n).items()
     }
     output, final = getattr(ops, operator)(**case, backend="reference")
-    x = {name: (t if name == "A" else t[0]).numpy().squeeze() for name, t in case.items() if torch.is_tensor(t)}
+    x = {
+        name: (t[0] if has_batch_axis(name, t) else t).numpy().squeeze()
+        for name, t in case.items()
+        if torch.is_tensor(t)
+    }
     H, outputs = x["initial_state"], []
     for t in range(T):
         if operator == "scan":
             H = np.diag(x["a"][t]) @ H + x["b"][t]
+            outputs.append(H)
+        elif operator == "block_scan":
+            H = x["A"][t] @ H + x["b"][t]
             outputs.append(H)
         elif operator == "selective_scan":
             H = (2 * np.exp(np.diag(x["delta"][t]) @ x["A"]) - 1) * H + np.outer(x["delta"][t] * x["x"][t], x["B"][t])
@@ -125,6 +133,7 @@ def test_random_shapes_and_options(target):
         options = {
             "delta_rule": {"decay": None, "scale": 0.7},
             "dplr": {"scale": -2},
+            "block_scan": {"b": None},
             "selective_scan": {"eigenvalues": "[0,1]"},
         }
         choices = options.get(target.operator, {}) | {"initial_state": None}
@@ -205,6 +214,26 @@ def test_dplr_without_its_rank_one_part(target):
     target.check(target.sample(1, 7 if target.interpreted else 70, 2, 5, 18) | {"a": None, "b": None})
 
 
+@targets("block_scan")
+@pytest.mark.parametrize("n", [2, 3, 4, 5, 6, 8, 16, 128])
+def test_blocks_with_kernels_of_their_own_and_the_largest(target, n):
+    case = target.sample(2, 3, 5 if n < 16 else 1, n, 1)
+    target.check(case)
+    target.check(case | {"b": None})
+
+
+@targets("block_scan")
+def test_blocks_of_zeros_and_ones_are_exact(target):
+    T, H, n = 12 if target.interpreted else 1000, 3, 5
+    moves = torch.rand(T, H, n).argsort()  # where each step sends each of a head's n places
+    A = torch.nn.functional.one_hot(moves, n).mT[None].bfloat16()
+    states = target(A=A, initial_state=torch.eye(n)[None, :H])[0][0]
+    places = list(range(H))
+    for move, state in zip(moves.tolist(), states.tolist(), strict=True):
+        places = [move[head][place] for head, place in enumerate(places)]
+        assert state == [[i == place for i in range(n)] for place in places]
+
+
 @targets()
 def test_strided_inputs_and_gradients(target):
     case = target.sample(2, 4, 2, 3, 5)
@@ -241,7 +270,7 @@ def test_pieces_equal_the_whole(target):
 @pytest.mark.parametrize("which", [0, 1], ids=["output", "state"])
 def test_a_loss_on_one_result_only(target, which):
     case = target.sample(1, 3, 1, 2, 2)
-    written = {"scan": "b", "selective_scan": "x"}.get(target.operator, "v")
+    written = WRITTEN[target.operator]
     case[written].requires_grad_()
     (got,) = torch.autograd.grad(target(**case)[which].square().sum(), case[written])
 
@@ -260,12 +289,12 @@ def test_a_loss_on_one_result_only(target, which):
 @pytest.mark.parametrize("axis", range(5))
 def test_empty_inputs(target, axis):
     case = target.sample(*(0 if i == axis else 2 for i in range(5)))
-    if target.operator == "scan" and axis == 4:
-        pytest.skip("the scan has no V")
+    if target.operator in ("scan", "block_scan") and axis == 4:
+        pytest.skip("it has no V")
     results = differentiate(target, case)
     assert not results["output"].any()
     assert torch.equal(results["final_state"], case["initial_state"])
-    assert results["output"].shape == case[{"scan": "b", "selective_scan": "x"}.get(target.operator, "v")].shape
+    assert results["output"].shape == case[WRITTEN[target.operator]].shape
 
 
 @targets()
@@ -335,17 +364,24 @@ def test_offsets_beyond_32_bits(target):
     if target.backend in ("reference", "torch") or target.interpreted:
         pytest.skip("torch does its own indexing, and test_triton.py checks the width of Triton's offsets")
     B, T, H, K = 2**13 + 1, 2**10, 2**4, 2**4
-    row = target.sample(1, T, H, K, K) | {"initial_state": None}
+    if target.operator == "block_scan":  # its A has H * K numbers a step
+        row = target.sample(1, T, 1, K, K) | {"initial_state": None}
+    else:
+        row = target.sample(1, T, H, K, K) | {"initial_state": None}
     # One buffer serves every wide input. On a CPU its untouched pages of zeros take no memory.
     big = torch.from_numpy(np.zeros((B, T, H * K), dtype=np.float32)).to(target.device)
-    big[-1] = 0.2 * torch.rand(T, H * K)
-    wide = {"scan": "ab", "selective_scan": ["x", "delta"], "delta_rule": "qkv", "dplr": ["q", "k", "v", "decay"]}[
-        target.operator
-    ]
+    big[-1] = (0.1 if target.operator == "block_scan" else 0.2) * torch.rand(T, H * K)
+    wide = {
+        "scan": "ab",
+        "selective_scan": ["x", "delta"],
+        "delta_rule": "qkv",
+        "dplr": ["q", "k", "v", "decay"],
+        "block_scan": "A",
+    }[target.operator]
     case = row | ({"a": None, "b": None} if target.operator == "dplr" else {})
-    case |= {name: x.expand(B, *x.shape[1:]) for name, x in case.items() if torch.is_tensor(x) and name != "A"}
+    case |= {name: x.expand(B, *x.shape[1:]) for name, x in case.items() if has_batch_axis(name, x)}
     case |= {name: big.view(case[name].shape) for name in wide}
     last = target(**case)[0][-1:].clone()
-    alone = {name: x[-1:] if torch.is_tensor(x) and name != "A" else x for name, x in case.items()}
+    alone = {name: x[-1:] if has_batch_axis(name, x) else x for name, x in case.items()}
     assert last.any()
     torch.testing.assert_close(last, target(**alone)[0])

@@ -46,7 +46,7 @@ def compiled(request, tmp_path_factory):
 
 def test_kernels_compile_for_every_card(compiled):
     rows = json.loads((compiled / "report.json").read_bytes())["summary"]
-    assert len(rows) == 5 * 3
+    assert len(rows) == 6 * 3
     for row in rows:
         assert 0 < row["registers"] <= 255
         assert row["shared"] <= (gpu_compile.SHARED_MEMORY[row["card"]] if "chunked" in row["module"] else 64 * 1024)

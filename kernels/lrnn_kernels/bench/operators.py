@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from .. import ops
-from ..samples import differentiate, relative_error, sample
+from ..samples import differentiate, has_batch_axis, relative_error, sample
 from .measure import Job, once, paired_ratio, peak_memory, race
 from .peers import Operator, peers
 
 Shape = tuple[int, int, int, int]
 THREADS_SHAPE: Shape = (8, 2048, 4, 64)
 """Large enough that Python's part of a call, which one thread does, hardly counts."""
+SMALL_BLOCK = 8
 _HEADS: list[Shape] = [
     (64, 32, 2, 16),
     (128, 32, 4, 32),
@@ -23,11 +24,15 @@ _HEADS: list[Shape] = [
     (8, 1024, 4, 48),
     (4, 2048, 4, 64),
 ]
+_BLOCKS: list[Shape] = [(32, 32, 32, 2), (128, 8, 32, 6), (32, 32, 12, 6), (16, 512, 8, 8), (32, 40, 4, 16)]
 
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-    """`shape` is (B, T, H, K), with V = K. The scans have H * K channels, and `selective_scan` 16 states."""
+    """`shape` is (B, T, H, K), with V = K.
+
+    `scan` and `selective_scan` have H * K channels, the latter with 16 states. `block_scan` has blocks of K x K.
+    """
 
     operator: str
     shape: Shape
@@ -51,6 +56,8 @@ class Case:
         B, T, H, K = self.shape
         if self.operator == "scan":  # forward reads a, b and writes h; backward reads a, h, dh and writes da, db
             return "memory", 8 * B * T * H * K * self.dtype.itemsize
+        if self.operator == "block_scan":  # likewise, with A in place of a
+            return "memory", B * T * H * (3 * K * K + 5 * K) * self.dtype.itemsize
         products, V = {"delta_rule": (3, K), "dplr": (4, K), "selective_scan": (2, 16)}[self.operator]
         return "matmul", 3 * 2 * products * B * T * H * K * V  # a backward pass is twice a forward one
 
@@ -76,7 +83,14 @@ _ON_A_GPU = [
     Case("selective_scan", (1024, 40, 8, 32)),
     Case("selective_scan", (8, 2048, 16, 64)),
     Case("dplr", _MANY_WORDS, dtype=torch.bfloat16),
+    Case("block_scan", (2048, 128, 32, 6)),
 ]
+
+
+def sized_for(operator: str, shape: Shape) -> Shape:
+    """A shape that all operators share, for one of them. A block has K x K numbers a step, so its K stays small."""
+    B, T, H, K = shape
+    return (B, T, H, min(K, SMALL_BLOCK)) if operator == "block_scan" else shape
 
 
 def standard_cases(operator: str, device: torch.device) -> list[Case]:
@@ -84,9 +98,16 @@ def standard_cases(operator: str, device: torch.device) -> list[Case]:
         return [case for case in _ON_A_GPU if case.operator == operator]
     if operator == "selective_scan":
         return [Case(operator, (128, 32, 4, 32)), Case(operator, (16, 512, 4, 32))]
+    if operator == "block_scan":
+        return [Case(operator, shape) for shape in _BLOCKS]
     if operator == "delta_rule":
         return [Case(operator, shape, decay) for decay in (False, True) for shape in _HEADS]
     return [Case(operator, shape) for shape in _HEADS + [(32, 2048, 4, 64)] * (operator == "scan")]
+
+
+def _written(arguments: dict[str, Any]) -> str:
+    """The name of what is written into the state. The output has its shape."""
+    return next(name for name in ("v", "x", "b") if name in arguments)
 
 
 def job(function: Operator, arguments: dict[str, Any], device: torch.device, heads_first: bool = False) -> Job:
@@ -97,7 +118,7 @@ def job(function: Operator, arguments: dict[str, Any], device: torch.device, hea
         return x.transpose(1, 2).contiguous().transpose(1, 2) if heads_first else x
 
     leaves = {name: place(x).requires_grad_() for name, x in arguments.items() if isinstance(x, Tensor)}
-    gradient = place(torch.randn_like(next(arguments[name] for name in ("v", "x", "b") if name in arguments)))
+    gradient = place(torch.randn_like(arguments[_written(arguments)]))
     return lambda: torch.autograd.grad(function(**arguments | leaves)[0], list(leaves.values()), gradient)
 
 
@@ -105,7 +126,7 @@ def _errors(
     functions: dict[str, Operator], case: Case, arguments: dict[str, Any], device: torch.device
 ) -> dict[str, float]:
     """Of each function's outputs and gradients on the first sequence, against the float64 loop."""
-    first = {name: x[:1] if isinstance(x, Tensor) and name != "A" else x for name, x in arguments.items()}
+    first = {name: x[:1] if has_batch_axis(name, x) else x for name, x in arguments.items()}
     moved = {name: x.to(device) if isinstance(x, Tensor) else x for name, x in first.items()}
 
     def results(function: Operator, inputs: dict[str, Any], double: bool = False) -> dict[str, Tensor]:
@@ -165,7 +186,7 @@ def scaling(case: Case, device: torch.device) -> dict[str, Any]:
     """Ratios of our own cost: ten times the length, signed decays, a state that decays to nothing, and one thread."""
     function, (B, T, H, K) = getattr(ops, case.operator), case.shape
     arguments, threads = case.arguments(), torch.get_num_threads()
-    written = {"scan": "b", "selective_scan": "x"}.get(case.operator, "v")
+    written = _written(arguments)
     fading = arguments | {
         written: arguments[written] * (torch.arange(T) == 0).view(1, T, *[1] * (arguments[written].ndim - 2))
     }
@@ -176,7 +197,7 @@ def scaling(case: Case, device: torch.device) -> dict[str, Any]:
         "fading": fading,  # one write, then the state shrinks through the denormals
     }
     jobs = {name: job(function, variant, device) for name, variant in variants.items()}
-    large = job(function, dataclasses.replace(case, shape=THREADS_SHAPE).arguments(), device)
+    large = job(function, dataclasses.replace(case, shape=sized_for(case.operator, THREADS_SHAPE)).arguments(), device)
 
     def alone() -> None:
         torch.set_num_threads(1)

@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..ops import block_scan
+
 Operator = Callable[..., tuple[Tensor, Any]]
 
 
@@ -121,6 +123,35 @@ def _loop(T: int, gated: bool) -> list[Peer]:
     return [Peer("plain PyTorch loop", lambda a, b: run(a, b, torch.zeros_like(a[:, 0])))]
 
 
+def _block_loop(times: Callable[[Tensor, Tensor], Tensor], A: Tensor, b: Tensor) -> Tensor:
+    """Time is the first axis."""
+    states = [torch.zeros_like(b[0])]
+    for A_t, b_t in zip(A.unbind(), b.unbind(), strict=True):
+        states.append(times(A_t, states[-1]) + b_t)
+    return torch.stack(states[1:])
+
+
+def _plain_blocks(T: int, gated: bool) -> list[Peer]:
+    """No library that we know has this operator, so its peers are the ways to write it in PyTorch."""
+
+    def sums(A: Tensor, b: Tensor) -> tuple[Tensor, Any]:
+        states = _block_loop(lambda A_t, h: (A_t * h[..., None, :]).sum(-1), A.transpose(0, 1), b.transpose(0, 1))
+        return states.transpose(0, 1), None
+
+    def heads_last(A: Tensor, b: Tensor) -> tuple[Tensor, Any]:
+        """Blocks are too small for torch's vector instructions, so these run along all the heads of the batch."""
+        A = A.permute(1, 3, 4, 0, 2).contiguous()  # [T, n, n, B, H]
+        b = b.permute(1, 3, 0, 2).contiguous()  # [T, n, B, H]
+        return _block_loop(lambda A_t, h: (A_t * h).sum(1), A, b).permute(2, 0, 3, 1), None
+
+    return [
+        Peer("plain loop of products", functools.partial(block_scan, backend="reference")),
+        Peer("plain loop of sums", sums),
+        Peer("plain loop, heads last", heads_last),
+        Peer("plain parallel scan", functools.partial(block_scan, backend="torch")),
+    ]
+
+
 def peers(operator: str, T: int, gated: bool, device: torch.device) -> list[Peer]:
     """Every installed peer, at each of its chunk sizes."""
     sources = {
@@ -128,6 +159,7 @@ def peers(operator: str, T: int, gated: bool, device: torch.device) -> list[Peer
         "delta_rule": [_transformers, _fla_delta],
         "selective_scan": [_mambapy_selective],
         "dplr": [_fla_dplr],
+        "block_scan": [_plain_blocks],
     }
     if device.type == "cuda":  # beating plain PyTorch there would say little
         sources |= {"scan": [_fla_gpu_scan, _mambapy_scan], "delta_rule": [_fla_gpu], "dplr": [_fla_gpu_dplr]}

@@ -25,6 +25,13 @@ def head_sizes(K: int, V: int) -> tuple[int, int]:
 
 
 @inline
+def band_of(task: int, D: int, band: int) -> tuple[int, int, int]:
+    """(sequence, first channel, end) of a task that takes `band` of one sequence's D channels, or heads."""
+    bands = (D + band - 1) // band
+    return task // bands, task % bands * band, min((task % bands + 1) * band, D)
+
+
+@inline
 def gather(tile: Pointer, rows: int, matrix: Pointer, at: int, row_stride: int, lane_stride: int, lanes: int) -> None:
     """Fill a tile from a matrix, or from its transpose. An absent matrix is zero, and so are lanes past its edge."""
     W, direct = width(tile), lane_stride == 1 and not absent(matrix)

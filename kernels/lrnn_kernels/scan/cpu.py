@@ -11,15 +11,9 @@ from torch import Tensor
 
 from ..native.launch import Pointer, Vec, inline, launch
 from ..native.simd import absent, complex_product, load, splat, store
+from ..native.tiles import band_of
 
 LANES = 16
-
-
-@inline
-def _band(task: int, D: int, band: int) -> tuple[int, int, int]:
-    """(sequence, first channel, end) of a task."""
-    bands = (D + band - 1) // band
-    return task // bands, task % bands * band, min((task % bands + 1) * band, D)
 
 
 @inline
@@ -31,7 +25,7 @@ def _forward(
     task: int, carry: Pointer, a: Pointer, b: Pointer, initial: Pointer, h: Pointer, final: Pointer,
     T: int, D: int, band: int, pairs: int,
 ) -> None:  # fmt: skip
-    row, first, end = _band(task, D, band)
+    row, first, end = band_of(task, D, band)
     for d in range(first, end, LANES):
         store(carry, d, LANES, _state(initial, row * D + d, end - d))
     for at in range(row * T * D, (row + 1) * T * D, D):
@@ -48,7 +42,7 @@ def _backward(
     task: int, carry: Pointer, a: Pointer, initial: Pointer, h: Pointer, dh: Pointer, dfinal: Pointer,
     da: Pointer, db: Pointer, dinitial: Pointer, T: int, D: int, band: int, pairs: int,
 ) -> None:  # fmt: skip
-    row, first, end = _band(task, D, band)
+    row, first, end = band_of(task, D, band)
     for d in range(first, end, LANES):
         store(carry, d, LANES, _state(dfinal, row * D + d, end - d))
     for t in range(T - 1, -1, -1):

@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "operator",
         nargs="*",
-        help="scan, delta_rule, selective_scan, dplr, training and step, which are the default; busy, which trains "
-        "beside two busy processes; or models, which times whole transformers models on a CPU",
+        help="scan, delta_rule, selective_scan, dplr, block_scan, training and step, which are the default; busy, "
+        "which trains beside two busy processes; or models, which times whole transformers models on a CPU",
     )
     parser.add_argument("--device", default="auto")
     parser.add_argument("--threads", type=int, help="default: as many as torch uses")
