@@ -14,10 +14,11 @@ from .automata import Automaton
 from .cascade import CompiledNetwork
 from .environment import pick_device
 from .families import Family, Model, as_model, layer_defaults
+from .hardened import HardenedNetwork
 from .models import LAYERS, Network
 from .names import choose
 from .records import RunRecord
-from .run import COMPILED, Run
+from .run import COMPILED, HARDENED, Run
 from .seeding import seeded
 from .settings import Settings, build
 from .storage import CheckpointError
@@ -36,7 +37,7 @@ def load(
     model: Model | Sequence[Family] | None = None,
     task: Task | None = None,
     block: Callable[[nn.Module, int, int], nn.Module] | None = None,
-) -> Run[Network | CompiledNetwork]:
+) -> Run[Network | CompiledNetwork | HardenedNetwork]:
     """Open a saved run. Nothing that the record names is imported or executed.
 
     Args:
@@ -73,9 +74,11 @@ def load(
 
 def _untrained(
     record: RunRecord, task: Task, model: Model | None, block: Callable[..., nn.Module] | None
-) -> Network | CompiledNetwork:
+) -> Network | CompiledNetwork | HardenedNetwork:
     if model is None and record["model"] == COMPILED and isinstance(task, Language):
         return CompiledNetwork(task)
+    if model is None and record["model"] == HARDENED:
+        return HardenedNetwork(len(task.tokens), len(task.answers), **record["settings"]["layer"])
     settings = dataclasses.replace(Settings(**record["settings"]), block=block or "")
     if model is None and "backend" in settings.layer:
         settings.layer["backend"] = "auto"  # the one that trained it may not exist here

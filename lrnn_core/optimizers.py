@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .models import Network
 from .settings import Settings
 
 _FINAL_LEARNING_RATE = 1e-6
@@ -29,11 +30,19 @@ def make_optimizer(network: nn.Module, settings: Settings) -> torch.optim.Optimi
     ]
     if callable(settings.optimizer):
         return _users_own(settings.optimizer, groups, settings.learning_rate)
+    if isinstance(network, Network) and (rate := _embedding_rate(network)) != 1:
+        embedding = network.embedding.weight
+        groups[0]["params"] = [p for p in groups[0]["params"] if p is not embedding]
+        groups.append({"params": [embedding], "weight_decay": settings.weight_decay / rate, "lr_scale": rate})
     if settings.optimizer == "soap":
         return SOAP(groups, betas=(0.95, settings.adam_beta2), fused=can_fuse(network))
     if settings.optimizer == "muon":
         return _muon(network, groups, settings)
     return torch.optim.AdamW(groups, betas=(0.9, settings.adam_beta2), fused=can_fuse(network))
+
+
+def _embedding_rate(network: Network) -> float:
+    return getattr(network.layers[0], "embedding_rate", 1.0) if network.layers else 1.0
 
 
 def _users_own(make: Callable[..., torch.optim.Optimizer], groups: Groups, peak: float) -> torch.optim.Optimizer:

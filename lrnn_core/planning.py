@@ -51,7 +51,9 @@ def open_parent(source: Run | str | os.PathLike[str]) -> Parent:
     if "resume" in record:
         raise ValueError(f"{folder} is a checkpoint, which checkpoint= goes on from; start_from takes a saved run")
     if "width" not in record["settings"] or (record["model"] == COMPILED and not record["custom_model"]):
-        raise ValueError("start_from must be a run that was trained on a task, not a compiled or language model")
+        raise ValueError(
+            "start_from must be a run that was trained on a task, not a compiled, hardened or language model"
+        )
     return Parent(record, weights, describe_parent(record, fingerprint(weights)) | {"folder": folder})
 
 

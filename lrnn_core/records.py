@@ -34,6 +34,10 @@ class RunRecord(TypedDict):
     """The fields of `Settings`, as resolved. A compiled model and a language model have their own."""
     repair: NotRequired[dict[str, Any]]
     """What was snapped in a repaired run, and its scores before."""
+    hardening: NotRequired[dict[str, Any]]
+    """Which of its parent's heads a hardened run kept, and its accuracy on fresh training words."""
+    certificate: NotRequired[dict[str, Any]]
+    """Of a hardened run that was proved: a digest of its weights, and the size of the proof."""
     parent: NotRequired[dict[str, Any]]
     """Part of the record of the run that gave the first weights."""
 

@@ -17,15 +17,17 @@ from typing_extensions import TypeVar
 from . import storage
 from .cascade import CompiledNetwork
 from .evaluation import Scores, evaluate
+from .hardened import HardenedNetwork
 from .models import Network
 from .records import RunRecord, new_record
 from .tasks import Language, Task
 
 COMPILED = "compiled"
+HARDENED = "hardened"
 _PIECE = 4096  # tokens; a longer word is read in pieces, so that the model's memory does not grow with it
-_SCORES = ("metrics", "validation_metrics", "fit", "by_length", "commonest")
+_SCORES = ("metrics", "validation_metrics", "fit", "by_length", "commonest", "certificate")
 
-Net = TypeVar("Net", bound=Network | CompiledNetwork, default=Network, covariant=True)
+Net = TypeVar("Net", bound=Network | CompiledNetwork | HardenedNetwork, default=Network, covariant=True)
 
 
 def describe_task(task: Task) -> dict[str, Any]:
@@ -68,7 +70,7 @@ def describe_parent(record: RunRecord, weights: str) -> dict[str, Any]:
 @dataclasses.dataclass(repr=False)
 class Run(Generic[Net]):
     model: Net
-    """A `Network` if it was trained, and a `CompiledNetwork` if it was compiled."""
+    """A `Network` if it was trained, and otherwise a `CompiledNetwork` or a `HardenedNetwork`."""
     task: Task
     record: RunRecord
     _scored: tuple[str, dict[str, float]] | None = dataclasses.field(default=None, init=False, compare=False)
@@ -80,10 +82,11 @@ class Run(Generic[Net]):
 
     def current_record(self) -> RunRecord:
         """The record; but if the weights have changed and the scores have not, those move to `parent`."""
-        if self._scored is None or not self.metrics:
+        if self._scored is None or not (self.metrics or "certificate" in self.record):
             return self.record
         weights, metrics = self._scored
-        if self.metrics != metrics or fingerprint(plain_weights(self.model)) == weights:
+        rescored = self.metrics != metrics and "certificate" not in self.record
+        if rescored or fingerprint(plain_weights(self.model)) == weights:
             return self.record
         edited = cast(RunRecord, {key: value for key, value in self.record.items() if key not in _SCORES})
         edited.update({"status": "edited", "metrics": {}, "parent": describe_parent(self.record, weights)})
@@ -150,6 +153,9 @@ class Run(Generic[Net]):
         if isinstance(self.model, CompiledNetwork):
             layers = "1 layer" if self.model.depth == 1 else f"{self.model.depth} layers"
             return f"<compiled {self.model.states} states into {layers}>"
+        if isinstance(self.model, HardenedNetwork):
+            proof = "proved" if "certificate" in self.current_record() else "not proved"
+            return f"<hardened on {record['task']}, seed {record['seed']}: {proof}>"
         name = " ".join(filter(None, [record["model"], self.eigenvalues]))
         score = f"scaled accuracy {self.metrics['scaled_accuracy']:.3f}" if self.metrics else "not tested"
         return f"<{name} on {record['task']}, seed {record['seed']}, {record['cost']['steps']} steps: {score}>"

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 REJECT, ACCEPT = "reject", "accept"
+UNASKED = "(no answer)"
+"""The answer of a state in which a task asks nothing, as in the middle of an expression."""
 MAX_STATES = 64
 """Of a minimal automaton that is to be compiled. The model's work for each letter grows as the cube of this."""
 MAX_LETTERS = 256

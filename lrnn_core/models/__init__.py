@@ -7,6 +7,7 @@ Sizes: B sequences, T tokens, H heads. A layer maps [B, T, width] to [B, T, widt
 from torch import nn
 
 from .base import LinearRecurrence, set_backend
+from .block_diagonal import BlockDiagonal
 from .complex_diagonal import ComplexDiagonal
 from .deltanet import DeltaNet, DeltaProduct
 from .diagonal import Diagonal
@@ -19,6 +20,7 @@ from .mlstm import MLSTM
 from .network import Network
 from .rwkv7 import RWKV7
 from .slstm import SLSTM
+from .stochastic import Stochastic
 from .transformer import Attention
 
 LAYERS: dict[str, type[nn.Module]] = {
@@ -31,6 +33,8 @@ LAYERS: dict[str, type[nn.Module]] = {
     "gated-deltanet": GatedDeltaNet,
     "deltaproduct": DeltaProduct,
     "rwkv7": RWKV7,
+    "block": BlockDiagonal,
+    "stochastic": Stochastic,
     "full-matrix": FullMatrix,
     "transformer": Attention,
     "lstm": LSTM,
@@ -38,6 +42,7 @@ LAYERS: dict[str, type[nn.Module]] = {
 }
 
 __all__ = [
-    "GLA", "LAYERS", "LSTM", "MLSTM", "RWKV7", "SLSTM", "Attention", "ComplexDiagonal", "DeltaNet", "DeltaProduct",
-    "Diagonal", "FullMatrix", "GatedDeltaNet", "LinearRecurrence", "Mamba", "Network", "set_backend",
+    "GLA", "LAYERS", "LSTM", "MLSTM", "RWKV7", "SLSTM", "Attention", "BlockDiagonal", "ComplexDiagonal", "DeltaNet",
+    "DeltaProduct", "Diagonal", "FullMatrix", "GatedDeltaNet", "LinearRecurrence", "Mamba", "Network", "Stochastic",
+    "set_backend",
 ]  # fmt: skip

@@ -34,6 +34,8 @@ class Layer(nn.Module, ABC):
 
     undecayed: tuple[str, ...] = ()
     """The names of its own matrices that weight decay must leave alone. Vectors never decay."""
+    embedding_rate: float = 1.0
+    """As a network's first layer, it has the embedding learn at this multiple of the learning rate."""
 
     own_recipe: ClassVar[dict[str, Any]] = {}
     """Its options, `learning_rate`, `warmup` or `cooldown`, where it needs others than the preset `standard` has."""

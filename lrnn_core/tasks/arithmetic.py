@@ -1,11 +1,13 @@
 """Arithmetic mod 5, with the paper's distributions of expressions. Lengths count the final "="."""
 
+import functools
 import operator
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..automata import UNASKED, Automaton
 from .base import IGNORE, Task
 
 MODULUS = 5
@@ -48,6 +50,30 @@ class Arithmetic(Task):
             labels[:, t + 1] = (total + term) % MODULUS
             before = ids[:, t + 1]
         return torch.from_numpy(ids), torch.from_numpy(labels)
+
+    @functools.cached_property
+    def automaton(self) -> Automaton:
+        """A state is what is due next, the sum so far and the current term. Only a whole expression has an answer."""
+        if "(" in self.tokens:
+            raise ValueError(f"{self.name} has no finite automaton, since brackets nest without limit; use arithmetic")
+
+        def after(state: tuple[str, int, int], token: int) -> tuple[str, int, int]:
+            due, total, term = state
+            value = (total + term) % MODULUS
+            if due == "digit" and token < MODULUS:
+                return "operator", total, term * token % MODULUS
+            if due != "operator" or token < MODULUS:
+                return "malformed", 0, 0
+            if token == EQUALS:
+                return "answer", value, 0
+            return ("digit", total, term) if token == TIMES else ("digit", value, 1 if token == PLUS else MODULUS - 1)
+
+        return Automaton.explore(
+            self.tokens,
+            ("digit", 0, 1),
+            lambda state: [after(state, token) for token in range(len(self.tokens))],
+            lambda state: self.answers[state[1]] if state[0] == "answer" else UNASKED,
+        )
 
     def split(self, text: str) -> list[str]:
         return list("".join(text.translate(_AS_TYPESET).split()))

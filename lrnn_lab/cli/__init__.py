@@ -17,6 +17,7 @@ COMMANDS = [
     "doctor",
     "eval",
     "grade",
+    "harden",
     "lm",
     "predict",
     "record",

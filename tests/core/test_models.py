@@ -22,6 +22,7 @@ RANGED = [
 LAYERS = [functools.partial(make, eigenvalues=span) for make in RANGED for span in ("[0,1]", "[-1,1]")]
 LAYERS.append(functools.partial(ComplexDiagonal))
 UNBOUNDED = [functools.partial(models.RWKV7, heads=2, head_size=3), functools.partial(models.FullMatrix, size=3)]
+UNBOUNDED += [functools.partial(make, heads=2, head_size=3) for make in (models.BlockDiagonal, models.Stochastic)]
 NOT_LINEAR = [functools.partial(family) for family in (models.Attention, models.LSTM, models.SLSTM)]
 
 

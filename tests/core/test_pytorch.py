@@ -45,7 +45,7 @@ TABLE = {
     row: cells for row, *cells in re.findall(r"^\| (.+)" + r" \| ((?:Yes|Error|Scans).*?)" * 4 + r" \|$", PAGE, re.M)
 }
 WITH_OPERATORS = [family for family in LAYERS if "backend" in layer_defaults(family)]
-LOOPS, SCANS = ("full-matrix", "lstm", "slstm"), ("diagonal", "mamba")
+LOOPS, SCANS = ("block", "full-matrix", "lstm", "slstm"), ("diagonal", "mamba")
 ONNX = (ways.onnx, ways.onnx_by_tracing)
 SLOW = (
     ways.compile_whole,
@@ -58,7 +58,7 @@ SLOW = (
 
 
 def works(way, cell, family):
-    if family not in WITH_OPERATORS and way is ways.export_any_length:
+    if (family in LOOPS or family not in WITH_OPERATORS) and way is ways.export_any_length:
         return family not in LOOPS
     if family == "complex-diagonal" and way in ONNX:
         return False
