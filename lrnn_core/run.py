@@ -105,7 +105,7 @@ class Run(Generic[Net]):
     def predict(self, text: str) -> str:
         """The model's answer after the last token of a typed word."""
         ids = self.task.question(text)
-        state = None
+        state: Any = None
         if not ids:
             logits = self.model(torch.zeros(1, 0, dtype=torch.long), with_start=True)
         for first in range(0, len(ids), _PIECE):

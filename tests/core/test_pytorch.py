@@ -45,7 +45,8 @@ TABLE = {
     row: cells for row, *cells in re.findall(r"^\| (.+)" + r" \| ((?:Yes|Error|Scans).*?)" * 4 + r" \|$", PAGE, re.M)
 }
 WITH_OPERATORS = [family for family in LAYERS if "backend" in layer_defaults(family)]
-LOOPS, SCANS = ("block", "full-matrix", "lstm", "slstm"), ("diagonal", "mamba")
+LOOPS = ("block", "full-matrix", "lstm", "slstm")
+SCANS = ("block", "diagonal", "mamba", "stochastic")
 ONNX = (ways.onnx, ways.onnx_by_tracing)
 SLOW = (
     ways.compile_whole,

@@ -28,7 +28,7 @@ def hardened(trained):
 def wrong_words(run, length):
     """Tries every word of this length on the model itself."""
     words = torch.tensor(list(itertools.product(range(len(run.task.tokens)), repeat=length)))
-    right = torch.as_tensor(run.task.label(words.numpy()))[:, -1]
+    right = run.task.label(words)[:, -1]
     return [run.task.decode(word.tolist()) for word in words[run.model(words)[:, -1].argmax(-1) != right]]
 
 
@@ -81,7 +81,8 @@ def test_editing_the_weights_withdraws_the_certificate(hardened, tmp_path):
     loaded = lrnn_core.load(tmp_path / "proved")
     assert loaded.record["certificate"] == hardened.record["certificate"]
     loaded.model.table.zero_()
-    loaded.save(tmp_path / "edited")
+    with pytest.warns(UserWarning, match="the weights changed"):
+        loaded.save(tmp_path / "edited")
     assert "certificate" not in lrnn_core.load(tmp_path / "edited").record
 
 
