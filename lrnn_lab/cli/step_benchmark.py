@@ -13,7 +13,6 @@ from typing import Any, TypedDict
 import torch
 
 import lrnn_core
-from lrnn_kernels import buffers
 from lrnn_kernels.bench import measure
 
 _LENGTH = 38  # of arithmetic's longest training word
@@ -54,7 +53,6 @@ class StepRow(TypedDict):
     seconds: float
     products: dict[str, float]  # operations a second, by library
     share: float
-    without_kept_memory: float  # the step's time if freed memory is not kept for reuse, as a ratio
 
 
 class BusyRow(TypedDict):
@@ -99,11 +97,9 @@ def step(name: str, rounds: int) -> StepRow:
     """
     options = STEPS[name] | {"preset": "standard", "batch_tokens": 0, "min_length": _LENGTH}
     timed = functools.partial(timed_steps, "arithmetic", "deltanet", time.process_time, device="cpu", **options)
-    seconds, rates, unkept = [], [], []
+    seconds, rates = [], []
     with _threads(1):
         for _ in range(rounds):
-            with buffers.from_torch_only():
-                unkept.append(statistics.median(timed()[0]))
             times, run = timed()
             seconds.append(statistics.median(times))
             rates.append(measure.product_rates(torch.device("cpu"), seconds=0.1, clock=time.process_time))
@@ -116,7 +112,6 @@ def step(name: str, rounds: int) -> StepRow:
         "seconds": statistics.median(seconds),
         "products": {library: statistics.median(rate[library] for rate in rates) for library in rates[0]},
         "share": statistics.median(shares),
-        "without_kept_memory": statistics.median(a / b for a, b in zip(unkept, seconds, strict=True)),
     }
 
 
