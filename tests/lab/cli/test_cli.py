@@ -138,7 +138,8 @@ def test_bench_reports_every_column(tmp_path, capsys):
     assert main(["bench", "--quick", "--device", "cpu", "--out", str(tmp_path / "bench.json")]) == 0
     results = json.loads((tmp_path / "bench.json").read_bytes())
     printed = capsys.readouterr().out
-    assert len(results["operators"]) == 5
+    timed = [row["operator"] for row in results["operators"]]
+    assert timed == ["scan", "delta_rule", "delta_rule", "selective_scan", "dplr", "block_scan"]
     for row in results["operators"]:
         assert row["ratio"] == row["peer"]["seconds"] / row["seconds"]
         assert max(row["error"], row["peer"]["error"]) < 1e-4
