@@ -30,16 +30,10 @@ def as_if_it_had_learned(train):
     return trained
 
 
-def unless_it_is_to_be_proved(hurried, whole):
-    """`lrnn harden` fails on a model that has not learned, and the manual's stochastic one takes only seconds."""
-    return lambda task, model, **options: (whole if model == "stochastic" else hurried)(task, model, **options)
-
-
 def hurry(monkeypatch):
     """Training takes two steps, and scoring two words. So a chapter's claims may miss, which becomes no error."""
     brief = {"steps": 2, "batch_size": 4, "validation_words": 1, "progress": False}
-    hurried = as_if_it_had_learned(overriding(lrnn_core.train, **brief, test_words=2))
-    monkeypatch.setattr(lrnn_core, "train", unless_it_is_to_be_proved(hurried, lrnn_core.train))
+    monkeypatch.setattr(lrnn_core, "train", as_if_it_had_learned(overriding(lrnn_core.train, **brief, test_words=2)))
     evaluate = lrnn_core.Run.evaluate
     monkeypatch.setattr(
         lrnn_core.Run, "evaluate", lambda run, length=256, words=2, **more: evaluate(run, length, min(words, 2), **more)

@@ -20,6 +20,7 @@ import pytest
 import torch
 from hurry import hurry
 
+import lrnn_core
 from lrnn_lab import cli
 from lrnn_lab.sweeps import runner
 from lrnn_lab.sweeps.config import locate
@@ -31,6 +32,7 @@ PAGES = {
 }
 MAKE = runpy.run_path(str(ROOT / "make.py"))
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
+UNHURRIED_TRAIN = lrnn_core.train
 FILE_TOOLS = ("cat", "cp", "echo", "ls", "mkdir", "printf")
 
 
@@ -125,6 +127,9 @@ def run_lrnn(arguments, typed):
         patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed), encoding="utf-8"))
         if arguments[0] == "bench":
             arguments.append("--quick")
+        if arguments[0] == "bench" or parsed.get("model") == "stochastic":
+            # Both take seconds. Two steps are too few to time, and too few for `lrnn harden` to prove anything.
+            patch.setattr(lrnn_core, "train", UNHURRIED_TRAIN)
         if arguments[0] == "sweep":
             arguments[arguments.index(parsed["config"])] = shortened_sweep(parsed["config"], patch)
         assert cli.main(arguments) == 0
