@@ -29,8 +29,8 @@ MOST_TAPS = 4
 
 @functools.cache
 def has_wide_vectors() -> bool:
-    """AVX-512. Elsewhere these kernels are right, but have not been shown to beat torch's product."""
-    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+    """AVX2 or AVX-512. Elsewhere these kernels are right, but have not been shown to beat torch's product."""
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 @functools.cache
