@@ -24,7 +24,9 @@ class LSTM(Layer):
             return x, state
         x = tracing.before_loop(x)  # torch.export unrolls its LSTM
         transformed = tracing.transform() in (tracing.FUNC, tracing.FORWARD_MODE)
-        h, state = self._loop(x, state) if transformed else self.cell(x, state)
+        # Under autocast torch's CPU kernel wants bfloat16 instructions, and fails on a processor that has none.
+        plain = transformed or (x.is_cpu and torch.is_autocast_enabled("cpu"))
+        h, state = self._loop(x, state) if plain else self.cell(x, state)
         return self.out(h), state
 
     def _loop(self, x: Tensor, state: Any) -> tuple[Tensor, Any]:
