@@ -13,11 +13,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .rounding import Words
 from .settings import Settings, stages
 from .tasks import IGNORE, Task, last_labelled
 
 _WINDOW = 10  # batches at the longest length, over which accuracy is averaged
 _GROWTH = 1.15  # but by two tokens at least
+_TOKENS_AT_ONCE = 2048
 
 
 class Batch(NamedTuple):
@@ -32,9 +34,14 @@ class Curriculum:
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task = task
         self.settings = settings
-        self.earned = task.require_lengths(settings.min_length, settings.max_length)[0]
-        self.recent: list[float] = []
         self.growth: dict[str, list[int]] = {"step": [], "length": []}
+        self.restart(0)
+
+    def restart(self, step: int) -> None:
+        """After this step, the curriculum and the ramp begin again."""
+        self.origin = step
+        self.earned = self.task.require_lengths(self.settings.min_length, self.settings.max_length)[0]
+        self.recent: list[float] = []
 
     def lengths(self, step: int) -> range:
         """The lengths that a word may have at this step, counted from 1."""
@@ -43,7 +50,7 @@ class Curriculum:
             longest = self._scheduled(step)
             return self.task.lengths(s.min_length, longest) or self.task.require_lengths(1, longest)[-1:]
         if s.ramp:
-            grown = (step - s.ramp_start * s.steps) / ((s.ramp - s.ramp_start) * s.steps)
+            grown = (step - self.origin - s.ramp_start * s.steps) / ((s.ramp - s.ramp_start) * s.steps)
         else:
             grown = 0.0 if s.curriculum else 1.0
         by_the_clock = s.min_length + round(min(1.0, grown) * (s.max_length - s.min_length))
@@ -99,12 +106,28 @@ class Curriculum:
             self.growth["length"].append(self.lengths(step)[-1])
 
     def state_dict(self) -> dict[str, Any]:
-        return {"earned": self.earned, "recent": self.recent, "growth": self.growth}
+        return {"earned": self.earned, "recent": self.recent, "growth": self.growth, "origin": self.origin}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.earned = state["earned"]
         self.recent = state["recent"]
         self.growth = state["growth"]
+        self.origin = state.get("origin", 0)
+
+
+def training_words(task: Task, settings: Settings, rng: np.random.Generator) -> Words:
+    """Of every training length, with only the labels that training uses."""
+    lengths = task.require_lengths(settings.min_length, settings.max_length)
+    while True:
+        T = lengths[rng.integers(len(lengths))]
+        ids, labels = (x.numpy() for x in task.sample(max(1, _TOKENS_AT_ONCE // T), T, rng))
+        labels = np.pad(labels, [(0, 0), (1, 0)], constant_values=IGNORE)
+        if settings.labels == "last":
+            seen = (labels != IGNORE).cumsum(1)
+            labels[seen < seen[:, -1:]] = IGNORE
+        else:
+            labels[:, 0] = task.empty_label
+        yield ids, labels
 
 
 def _counts(lengths: Tensor) -> tuple[list[int], list[int]]:

@@ -1,5 +1,6 @@
 """The steps of a run on a task, and what happens between them: history, validation, stopping and checkpoints."""
 
+import itertools
 import math
 import time
 import warnings
@@ -7,14 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .curriculum import Curriculum
+from .curriculum import Curriculum, training_words
 from .evaluation import stream
 from .logs import Log
 from .loop import optimise
 from .models import Network
+from .models.base import Advice, Review
 from .optimizers import learning_rate, make_optimizer
 from .records import Columns, Cost
 from .resume import Checkpoint
@@ -25,6 +28,7 @@ from .sizing import count_weights
 from .tasks import IGNORE, Task, last_labelled
 
 _HISTORY_POINTS = 100
+_BATCHES_TO_BE_RIGHT = 64
 _VALIDATIONS = 50  # of a run that may stop early, unless validate_every says otherwise
 
 OnStep = Callable[[int, float, Network], None]
@@ -47,9 +51,12 @@ def word_loss(logits: Tensor, labels: Tensor, task: Task, settings: Settings) ->
 class Fit:
     """A run in training. It writes what it learns into the run's record."""
 
-    def __init__(self, run: Run, settings: Settings, turn: Turn, folder: Path | None) -> None:
-        """Goes on from the checkpoint in `folder`, if there is one."""
+    def __init__(
+        self, run: Run, settings: Settings, turn: Turn, folder: Path | None, fresh: Callable[[], Network]
+    ) -> None:
+        """Goes on from the checkpoint in `folder`, if there is one. `fresh` gives the weights for another try."""
         self.run = run
+        self.fresh = fresh
         self.settings = settings
         self.turn = turn
         self.rng = stream("train", run.record["seed"])
@@ -106,6 +113,9 @@ class Fit:
                     on_step(step, loss, model)
             except StopTraining as stop:
                 record["stopped_early"] = str(stop) or "on_step asked for it"
+            if self.settings.review_every and step % self.settings.review_every == 0 and not self.finished:
+                with self.turn():
+                    self._review(step)
             if row := self._validation(step) | self._history(step):
                 self._log(log, row)
                 bar.set_postfix(loss=f"{loss:.3f}", longest=self.curriculum.lengths(step)[-1], refresh=False)
@@ -132,6 +142,36 @@ class Fit:
         self.run.record["cost"]["words"] += len(batch.ids)
         self.run.record["cost"]["tokens"] += int(batch.lengths.sum())
         return loss
+
+    @torch.no_grad()
+    def _review(self, step: int) -> None:
+        model, record = self.run.model, self.run.record
+        words = training_words(self.run.task, self.settings, self.rng)
+
+        def network_is_right() -> bool:
+            for ids, labels in itertools.islice(words, _BATCHES_TO_BE_RIGHT):
+                answers = model(torch.from_numpy(ids), with_start=True).argmax(-1).cpu().numpy()
+                if ((answers != labels) & (labels != IGNORE)).any():
+                    return False
+            return True
+
+        review = Review(
+            number=(step - self.curriculum.origin) // self.settings.review_every,
+            inputs=model.layer_input(torch.arange(model.start_token)[:, None])[:, 1],
+            words=words,
+            classes=len(self.run.task.answers),
+            network_is_right=network_is_right,
+            may_restart=2 * step <= self.settings.steps,
+        )
+        advice = model.layers[0].review(review)
+        if advice is Advice.STOP:
+            record["stopped_early"] = "the layer's review found it right on training words"
+        if advice is Advice.RESTART:
+            model.load_state_dict(self.fresh().state_dict())
+            self.curriculum.restart(step)
+            record.setdefault("restarts", []).append(step)
+        if advice in (Advice.RESTART, Advice.FORGET_MOMENTUM):
+            self.optimizer.state.clear()
 
     def _history(self, step: int) -> dict[str, float]:
         if not self.finished and step % math.ceil(self.settings.steps / _HISTORY_POINTS):

@@ -10,9 +10,7 @@ from torch import Tensor, nn
 
 from . import ops
 from .models.network import checked_ids
-
-MAX_TABLE = 2**20
-"""The most entries of the read-out, which has one for each joint state of the heads."""
+from .rounding import MAX_TABLE
 
 
 class HardenedNetwork(nn.Module):

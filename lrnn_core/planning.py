@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from . import storage
 from .families import Hybrid, Model, constructor, families, layer_defaults, model_name, open_options
-from .presets import recipe
+from .presets import KINDS, recipe
 from .records import RunRecord
 from .run import COMPILED, Run, describe_parent, fingerprint, plain_weights
 from .settings import FUNCTIONS, Settings, resolve, setting_defaults, stages
@@ -18,7 +18,8 @@ from .tasks import Task
 
 _MOST_TEST_TOKENS = 10**10  # days on a CPU
 _SHAPE = ("width", "layers", "mlp_ratio")
-_A_FAMILYS_OWN = ("learning_rate", "warmup", "cooldown")  # the other settings are the problem and the budget
+# The other settings are the problem and the budget.
+_A_FAMILYS_OWN = ("learning_rate", "warmup", "cooldown", "review_every", "layers")
 
 
 class Parent(NamedTuple):
@@ -65,7 +66,7 @@ def plan(task: Task, model: Model, preset: str, overrides: dict[str, Any], paren
             raise ValueError(f"start_from was trained with your own block, so pass it again: block={block}")
         overrides = _architecture(parent, model) | overrides
     elif preset == "standard":
-        overrides = _sizes_for(model, chosen) | _own_recipe(model) | overrides
+        overrides = _sizes_for(model, chosen) | _own_recipe(model, task, chosen) | overrides
     settings = resolve(model, chosen, overrides)
     if settings.parameters:
         if "width" in overrides:
@@ -93,11 +94,14 @@ def _architecture(parent: Parent, model: Model) -> dict[str, Any]:
     return {name: theirs[name] for name in _SHAPE} | options
 
 
-def _own_recipe(model: Model) -> dict[str, Any]:
+def _own_recipe(model: Model, task: Task, chosen: dict[str, Any]) -> dict[str, Any]:
     """What a family declares for itself. A hybrid has no such recipe, since its layers share their options."""
     if isinstance(model, Hybrid):
         return {}
-    declared = getattr(constructor(model), "own_recipe", {})
+    own = getattr(constructor(model), "own_recipe", {})
+    declared = {name: value for name, value in own.items() if name not in KINDS} | own.get(task.kind, {})
+    if "layers" in declared:
+        declared["layers"] = min(declared["layers"], chosen["layers"])
     allowed = [*_A_FAMILYS_OWN, *(name for name in layer_defaults(model) if name != "eigenvalues")]
     for name in declared:
         if name not in allowed:

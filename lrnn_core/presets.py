@@ -150,7 +150,7 @@ PROBLEM = ("labels", "max_length", "test_min_length", "test_max_length")
 """The settings that must be the paper's before a score may stand beside one of its own."""
 _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     "parity": {key: _PAPER_PARITY[key] for key in PROBLEM}
-    | {"steps": 2000, "weight_decay": 0.0, "label_smoothing": 0.3}
+    | {"steps": 3000, "min_length": 1, "learning_rate": 1e-2, "weight_decay": 0.0, "label_smoothing": 0.3}
     | {"width": 32, "layers": 2, "head_size": 8},
     "arithmetic": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM},
     "brackets": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM} | {"min_length": 3},
@@ -158,8 +158,14 @@ _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     "group": {key: _PAPER_GROUP[key] for key in (*PROBLEM[1:], "test_words")}
     | {"labels": "all", "steps": 10_000, "weight_decay": 0.01}
     | {"width": 72, "heads": 12, "head_size": 6, "convolution": 0},
+    # The lengths of the field's usual benchmark (Deletang et al., 2023).
+    "regular": {"labels": "last", "min_length": 1, "max_length": 40, "test_min_length": 40, "test_max_length": 256}
+    | {"steps": 4000, "layers": 2, "weight_decay": 0.0},
+    "recall": {"labels": "all", "min_length": 3, "max_length": 48, "test_min_length": 48, "test_max_length": 192}
+    | {"steps": 4000, "layers": 2},
     "general": {"labels": "all", "max_length": 40, "test_min_length": 40, "test_max_length": 256, "steps": 4000},
 }
+KINDS = tuple(_STANDARD_KINDS)
 
 
 def recipe(preset: str, task: str | Task, model: str | None = None) -> dict[str, Any]:

@@ -43,6 +43,8 @@ class RunRecord(TypedDict):
 
     status: Status
     stopped_early: NotRequired[str]
+    restarts: NotRequired[list[int]]
+    """The steps after which a review began another try."""
     test_error: NotRequired[str]
     history: Columns
     validation: Columns

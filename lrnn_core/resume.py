@@ -12,7 +12,7 @@ from . import storage
 from .seeding import get_state, set_state
 
 _IDENTITY = ("task", "model", "custom_model", "seed", "settings")
-_PROGRESS = ("history", "validation", "cost", "stopped_early")
+_PROGRESS = ("history", "validation", "cost", "stopped_early", "restarts")
 
 
 class Checkpoint:

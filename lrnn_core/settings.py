@@ -33,6 +33,7 @@ LARGEST = {
     "expand": 16,
     "convolution": 64,
     "size": 256,
+    "dictionary": 1024,
     "context": 2**20,
     "batch_size": 2**20,
     "max_length": 2**20,
@@ -45,7 +46,7 @@ LARGEST = {
 }
 _MAY_BE_ZERO = {
     "weight_decay", "warmup", "cooldown", "clip", "label_smoothing", "ramp", "ramp_start", "curriculum", "batch_tokens",
-    "validate_every", "stop_at", "patience", "parameters", "convolution",
+    "validate_every", "stop_at", "patience", "review_every", "parameters", "convolution",
 }  # fmt: skip
 _CHOICES = {"labels": ("all", "last"), "optimizer": OPTIMIZERS, "draw": ("uniform", "longest", "half-longest")}
 FUNCTIONS = ("optimizer", "length_schedule", "block")
@@ -102,6 +103,8 @@ class Settings:
         stop_at: If set, training ends when the validation's scaled accuracy reaches this.
         patience: If set, training ends after this many validations in a row with no better score. The run keeps its
             last weights.
+        review_every: If set, the steps between calls of the first layer's method `review`. From training words alone,
+            it may change the layer, begin another try, or end training.
         layer: The layer's own options, the eigenvalue range among them. `train` takes each as a keyword of its own.
     """
 
@@ -140,6 +143,7 @@ class Settings:
     validation_words: int = 64
     stop_at: float = _added(0.0)
     patience: int = _added(0)
+    review_every: int = _added(0)
 
     layer: dict[str, Any] = dataclasses.field(default_factory=dict)
 

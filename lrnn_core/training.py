@@ -22,6 +22,7 @@ from .interrupts import deferred_interrupts
 from .layer_check import BadLayer, check_layer
 from .logs import Log
 from .loop import Diverged
+from .models import Network
 from .names import choose
 from .planning import open_parent, plan
 from .presets import PRESETS
@@ -109,14 +110,19 @@ def train(
         validation_scores=("scaled_accuracy", "sequence_accuracy"),
     )
 
-    with cores.shared(), seeded(seed, target) as turn:
-        with turn():
-            network = build(task, model, settings)
+    def fresh() -> Network:
+        network = build(task, model, settings)
         if parent:
             parent.initialise(network)
+        return network
+
+    with cores.shared(), seeded(seed, target) as turn:
+        with turn():
+            network = fresh()
+        if parent:
             record["parent"] = parent.about
         run = Run(network.to(target), task, record)
-        fit = Fit(run, settings, turn, None if checkpoint is None else Path(checkpoint))
+        fit = Fit(run, settings, turn, None if checkpoint is None else Path(checkpoint), fresh)
         label = " ".join(filter(None, [record["model"], run.eigenvalues, f"seed {seed}"]))
         bar = {"total": settings.steps, "initial": fit.done, "desc": label, "leave": False, "mininterval": 0.3}
         try:
@@ -151,6 +157,8 @@ def train(
 def _check_model(task: Task, model: Model, settings: Settings, device: torch.device) -> None:
     blocks = sample_blocks(model, settings)
     require_memory(network_weights(task, blocks, settings), settings, device)
+    if settings.review_every and not hasattr(blocks[0].layer, "review"):
+        raise ValueError(f"{model_name(model)} has no method review in its first layer, so leave review_every out")
     for family, block in zip(families(model), blocks, strict=True):
         if callable(family):
             _check_causal(block.get_submodule("layer"), settings, device)

@@ -14,10 +14,12 @@ from .diagonal import Diagonal
 from .full_matrix import FullMatrix
 from .gated_deltanet import GatedDeltaNet
 from .gla import GLA
+from .kda import KDA
 from .lstm import LSTM
 from .mamba import Mamba
 from .mlstm import MLSTM
 from .network import Network
+from .pd_ssm import PDSSM
 from .rwkv7 import RWKV7
 from .slstm import SLSTM
 from .stochastic import Stochastic
@@ -32,7 +34,9 @@ LAYERS: dict[str, type[nn.Module]] = {
     "deltanet": DeltaNet,
     "gated-deltanet": GatedDeltaNet,
     "deltaproduct": DeltaProduct,
+    "kda": KDA,
     "rwkv7": RWKV7,
+    "pd-ssm": PDSSM,
     "block": BlockDiagonal,
     "stochastic": Stochastic,
     "full-matrix": FullMatrix,
@@ -42,7 +46,7 @@ LAYERS: dict[str, type[nn.Module]] = {
 }
 
 __all__ = [
-    "GLA", "LAYERS", "LSTM", "MLSTM", "RWKV7", "SLSTM", "Attention", "BlockDiagonal", "ComplexDiagonal", "DeltaNet",
-    "DeltaProduct", "Diagonal", "FullMatrix", "GatedDeltaNet", "LinearRecurrence", "Mamba", "Network", "Stochastic",
-    "set_backend",
+    "GLA", "KDA", "LAYERS", "LSTM", "MLSTM", "PDSSM", "RWKV7", "SLSTM", "Attention", "BlockDiagonal", "ComplexDiagonal",
+    "DeltaNet", "DeltaProduct", "Diagonal", "FullMatrix", "GatedDeltaNet", "LinearRecurrence", "Mamba", "Network",
+    "Stochastic", "set_backend",
 ]  # fmt: skip

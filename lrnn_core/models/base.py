@@ -1,7 +1,9 @@
 """What the layers have in common."""
 
+import enum
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +13,7 @@ from lrnn_kernels.convolve import silu_taps, taps
 
 from ..names import choose
 from ..ops import BACKENDS
+from ..rounding import Words
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -28,6 +31,33 @@ def set_backend(model: Model, backend: str) -> Model:
     return model
 
 
+class Review(NamedTuple):
+    """What training shows to the first layer's method `review`, every `review_every` steps."""
+
+    number: int
+    """Of this review since the last restart, from 1."""
+    inputs: Tensor
+    """What the layer sees for each token, [tokens, width]."""
+    words: Words
+    """Fresh training words without end, with only the labels that training uses."""
+    classes: int
+    network_is_right: Callable[[], bool]
+    """Whether the whole network gets every label of some thousands of fresh training words."""
+    may_restart: bool
+    """False in the second half of the steps, which is too late for another try."""
+
+
+class Advice(enum.Enum):
+    """What `review` tells training to do."""
+
+    CONTINUE = enum.auto()
+    FORGET_MOMENTUM = enum.auto()
+    """The layer has rearranged its weights, so the optimiser starts afresh."""
+    RESTART = enum.auto()
+    """Begin another try, from fresh weights and short words. The steps so far stay spent."""
+    STOP = enum.auto()
+
+
 @tracing.not_scriptable
 class Layer(nn.Module, ABC):
     """Maps [B, T, width] to [B, T, width], whole or in pieces. Assigning to its `backend` sets its parts' too."""
@@ -38,7 +68,8 @@ class Layer(nn.Module, ABC):
     """As a network's first layer, it has the embedding learn at this multiple of the learning rate."""
 
     own_recipe: ClassVar[dict[str, Any]] = {}
-    """Its options, `learning_rate`, `warmup` or `cooldown`, where it needs others than the preset `standard` has."""
+    """Where it needs others than the preset `standard` has: its options, `learning_rate`, `warmup`, `cooldown`,
+    `review_every`, or fewer `layers`. Under the name of a task's `kind` stand those for that kind alone."""
 
     def forward(self, x: Tensor) -> Tensor:
         tracing.refuse_proxy(x)
@@ -73,6 +104,12 @@ class LinearRecurrence(Layer):
 def unit_gate(logits: Tensor, saturating: bool) -> Tensor:
     """A number in [0, 1]. The paper's sigmoid never reaches the ends; the saturating one does."""
     return (1.1 * logits.sigmoid() - 0.05).clamp(0, 1) if saturating else logits.sigmoid()
+
+
+def straight_through(logits: Tensor, dim: int) -> Tensor:
+    """Exactly 1 at the largest entry along `dim`, and 0 elsewhere, but with the gradient of the softmax."""
+    soft = logits.softmax(dim)
+    return torch.zeros_like(soft).scatter(dim, logits.argmax(dim, keepdim=True), 1.0) + (soft - soft.detach())
 
 
 class ShortConvolution(nn.Module):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from lrnn_kernels import tracing
 from lrnn_kernels.dispatch import PLAIN
 
-from .dense import MLP, Linear
+from .dense import MLP, Linear, can_bypass
 from .norms import RMSNorm
 
 
@@ -60,6 +60,7 @@ class Block(nn.Module):
         return self._add(x, y), state
 
     def _add(self, x: Tensor, y: Tensor) -> Tensor:
+        """The block's output, given its layer's."""
         x = x + checked_output(x, y)
         return x + self.mlp(x)
 
@@ -100,10 +101,22 @@ class Network(nn.Module):
 
     def forward(self, ids: Tensor, with_start: bool = False) -> Tensor:
         """With `with_start`, the logits [B, 1 + T, classes] begin with the answer for the empty word."""
-        x = self._embed(ids, start=True)
-        for block in self.blocks:
-            x = block(x)
+        ids = self._ids(ids, start=True)
+        x = self.embedding(ids)
+        for index, block in enumerate(self.blocks):
+            if index == 0 and self._can_look_up(ids):
+                x = block._add(x, block.layer.look_up(block.norm(self.embedding.weight), ids))
+            else:
+                x = block(x)
         return self.head(x if with_start else x[:, 1:])
+
+    def _can_look_up(self, ids: Tensor) -> bool:
+        """Whether the first layer, which sees only the token, can do its work once for each kind of token."""
+        block: Any = self.blocks[0]
+        if type(block) is not Block or "look_up" not in vars(type(block.layer)) or not tracing.is_eager(ids):
+            return False
+        parts = [self.embedding, block, block.norm, block.layer]
+        return ids.numel() > self.start_token and can_bypass(parts, [nn.Embedding, Block, RMSNorm, type(block.layer)])
 
     def step(self, ids: Tensor, state: tuple[Any, ...] | None = None) -> tuple[Tensor, tuple[Any, ...]]:
         """The logits for a piece of any length, and the state to pass in with the next piece."""
@@ -127,6 +140,9 @@ class Network(nn.Module):
             blocks[layer](x)
         return seen[0]
 
-    def _embed(self, ids: Tensor, start: bool) -> Tensor:
+    def _ids(self, ids: Tensor, start: bool) -> Tensor:
         ids = checked_ids(ids, self.start_token).to(self.embedding.weight.device, torch.long)
-        return self.embedding(nn.functional.pad(ids, (1, 0), value=self.start_token) if start else ids)
+        return nn.functional.pad(ids, (1, 0), value=self.start_token) if start else ids
+
+    def _embed(self, ids: Tensor, start: bool) -> Tensor:
+        return self.embedding(self._ids(ids, start))

@@ -10,11 +10,13 @@ from .arithmetic import Arithmetic, Brackets
 from .base import IGNORE, Task, last_labelled
 from .groups import Group, alternating, cyclic, dihedral, generated_by, symmetric
 from .language import Language
+from .recall import MQAR
+from .regular import CycleNavigation, EvenPairs
 from .word_problem import Parity, WordProblem
 
 __all__ = [
-    "IGNORE", "Arithmetic", "Brackets", "Group", "Language", "Parity", "Task", "WordProblem", "alternating", "cyclic",
-    "dihedral", "generated_by", "last_labelled", "make_task", "symmetric",
+    "IGNORE", "MQAR", "Arithmetic", "Brackets", "CycleNavigation", "EvenPairs", "Group", "Language", "Parity", "Task",
+    "WordProblem", "alternating", "cyclic", "dihedral", "generated_by", "last_labelled", "make_task", "symmetric",
 ]  # fmt: skip
 
 TABLE_SUFFIXES = (".json", ".csv", ".tsv")
@@ -24,6 +26,9 @@ _NAMED: dict[str, Callable[[], Task]] = {
     "arithmetic": Arithmetic,
     "arithmetic-brackets": Brackets,
     "arithmetic-brackets-no-mul": lambda: Brackets(multiplication=False),
+    "cycle-navigation": CycleNavigation,
+    "even-pairs": EvenPairs,
+    "mqar": MQAR,
 }
 _EXAMPLES = (
     *_NAMED,
@@ -38,6 +43,7 @@ _EXAMPLES = (
     "S5-3cycles",
     "S5-4tokens",
     "Z60-2tokens",
+    "generators-21345-23451",
     "tomita4",
 )
 
@@ -47,10 +53,12 @@ def make_task(name: str | Automaton) -> Any:
 
     - `parity`.
     - `arithmetic`, `arithmetic-brackets`, `arithmetic-brackets-no-mul`: expressions mod 5.
+    - `cycle-navigation`, `even-pairs`, `mqar`.
     - `tomita1` to `tomita7`, the path of a JSON or CSV transition table, or an `Automaton` itself.
     - `Zm`, `Dm`, `Sn`, `An`: the word problem of a cyclic, dihedral (order 2m), symmetric or alternating group.
     - `Sn-swaps`: the inputs move at most two items. `Sn-3cycles`, `An-3cycles`: at most three.
     - Any group with `-4tokens` (or another count): each element is followed by three fillers.
+    - `generators-21345-23451`, with any permutations of up to nine points: their group, with only those as inputs.
 
     >>> task = make_task("S5")
     >>> task.solve("21345 13245")
@@ -65,6 +73,8 @@ def make_task(name: str | Automaton) -> Any:
         return Language(from_regex(TOMITA[int(tomita[1])], "01"), typed)
     if typed in _NAMED:
         return _NAMED[typed]()
+    if generators := re.fullmatch(r"generators((?:-[0-9]+)+)", typed):
+        return _from_generators(generators[1].split("-")[1:])
     match = re.fullmatch(r"([zdsa])_?([0-9]{1,9})(?:-(swaps|3cycles)|-([1-9][0-9]?)tokens)?", typed)
     if not match:
         raise unknown("task", name, _EXAMPLES)
@@ -79,3 +89,12 @@ def make_task(name: str | Automaton) -> Any:
         if spacing
         else WordProblem(group)
     )
+
+
+def _from_generators(typed: list[str]) -> WordProblem:
+    points = "123456789"[: len(typed[0])]
+    if wrong := [text for text in typed if sorted(text) != list(points)]:
+        raise ValueError(f"each generator must hold the digits {points} in some order, and {wrong[0][:20]} does not")
+    name = "-".join(["generators", *sorted(set(typed))])
+    permutations = [[int(digit) - 1 for digit in text] for text in typed]
+    return WordProblem(generated_by(permutations, name), inputs=permutations)

@@ -41,6 +41,13 @@ class Group:
         blocks = np.array_split(self.elements, self.order // 256 + 1)
         return np.concatenate([by_fingerprint[np.searchsorted(known, block @ moved)] for block in blocks])
 
+    def index(self, permutation: Sequence[int]) -> int:
+        """The row of `elements` that is this permutation of 0..n-1."""
+        rows = self.elements.tolist()
+        if (wanted := list(permutation)) not in rows:
+            raise ValueError(f"{wanted} is not in {self.name}, whose elements permute 0 to {self.points - 1}")
+        return rows.index(wanted)
+
     def matrices(self) -> np.ndarray:
         """[order, points, points]: the matrix P of each element p, with P s = s[p]."""
         return np.eye(self.points, dtype=np.float32)[self.elements]

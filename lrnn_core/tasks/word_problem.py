@@ -1,6 +1,7 @@
 """Word problems: read group elements, and give their product so far. Parity is the smallest."""
 
 import functools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ class WordProblem(Task):
     """
     Args:
         max_moved: Allow as inputs only the elements that move at most this many points.
+        inputs: Allow as inputs only these permutations of 0..n-1, such as the group's generators.
         spacing: Tokens for each element. The others are fillers, and the labels come `spacing - 1` positions late,
             so that a model can spread one product over several steps.
 
@@ -28,13 +30,23 @@ class WordProblem(Task):
     empty_label = 0
 
     def __init__(
-        self, group: Group, *, name: str | None = None, max_moved: int | None = None, spacing: int = 1
+        self,
+        group: Group,
+        *,
+        name: str | None = None,
+        max_moved: int | None = None,
+        inputs: Iterable[Sequence[int]] | None = None,
+        spacing: int = 1,
     ) -> None:
         self.group = group
         self.name = name or group.name
         self.spacing = spacing
         moved = (group.elements != np.arange(group.points)).sum(axis=1)
         self.elements = np.flatnonzero(moved <= (group.points if max_moved is None else max_moved))
+        if inputs is not None:
+            self.elements = np.intersect1d(self.elements, [group.index(p) for p in inputs])
+        if not len(self.elements):
+            raise ValueError(f"inputs and max_moved leave {self.name} no tokens; allow at least one element")
         self.answers = group.names
         self.tokens = [group.names[element] for element in self.elements]
         if spacing > 1:

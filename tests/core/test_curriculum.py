@@ -102,8 +102,9 @@ def test_the_rate_holds_and_then_falls_in_a_line():
 @pytest.mark.parametrize("name", PAPERS_TASKS)
 def test_standard_is_the_papers_problem_on_one_budget(name):
     task = make_task(name)
-    plans = [as_json(plan(task, model, "standard", {})) | {"layer": {}} for model in LAYERS]
-    plans.append(as_json(plan(task, "deltanet", "standard", {"eigenvalues": "[0,1]"})) | {"layer": {}})
+    own = dict.fromkeys(["layer", "layers", "learning_rate", "review_every"])  # what our families declare
+    plans = [as_json(plan(task, "deltanet", "standard", {"eigenvalues": "[0,1]"})) | own]
+    plans += [as_json(plan(task, model, "standard", {})) | own for model in LAYERS]
     assert all(found == plans[0] for found in plans)
     paper = as_json(plan(task, "deltanet", "paper", {}))
     for key in ("labels", "max_length", "test_min_length", "test_max_length", "test_words"):
@@ -152,6 +153,13 @@ def test_a_familys_own_recipe_holds_only_under_standard_and_yields_to_the_caller
     assert plan(task, Gentle, "laptop", {}) == plan(task, DeltaNet, "laptop", {})
     assert plan(task, "slstm", "standard", {}).layer["forget_bias"] == "powerlaw"
     assert plan(task, "slstm", "laptop", {}).layer == {"heads": 4, "convolution": 0}  # as the release stored it
+
+
+def test_a_familys_own_recipe_may_depend_on_the_kind_of_task_and_may_only_lower_the_depth():
+    own = {"heads": 2, "layers": 1, "parity": {"heads": 3, "layers": 9}}
+    family = type("Choosy", (DeltaNet,), {"own_recipe": own})
+    parity, group = (plan(make_task(name), family, "standard", {}) for name in ("parity", "S3"))
+    assert [(settings.layer["heads"], settings.layers) for settings in (parity, group)] == [(3, 2), (2, 1)]
 
 
 @pytest.mark.parametrize("name", ["steps", "labels", "max_length", "width", "eigenvalues", "haeds"])

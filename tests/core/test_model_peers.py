@@ -1,10 +1,12 @@
 """Each family against an outside implementation that is given the same weights."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
 
-from lrnn_core.models import GLA, LSTM, MLSTM, RWKV7, SLSTM, Attention, FullMatrix, GatedDeltaNet
+from lrnn_core.models import GLA, KDA, LSTM, MLSTM, PDSSM, RWKV7, SLSTM, Attention, FullMatrix, GatedDeltaNet
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
@@ -48,6 +50,46 @@ def test_gated_deltanet_is_qwens(x):
         "A_log": ours.log_rate, "norm.weight": ours.norm.weight, "out_proj.weight": ours.out.weight,
     })  # fmt: skip
     agree(ours(x), theirs(x))
+
+
+def test_kda_is_kimis(x):
+    from transformers.models.kimi_linear import modeling_kimi_linear as kimi
+
+    config = kimi.KimiLinearConfig(hidden_size=12, linear_num_heads=2, linear_head_dim=4, rms_norm_eps=1e-6)
+    theirs = kimi.KimiLinearDeltaAttention(config, 0)
+    ours = scrambled(KDA(12, eigenvalues="[0,1]", heads=2, head_size=4))
+    theirs.load_state_dict({
+        **{f"{name}_proj.weight": w for name, w in zip("qkv", ours.to_qkv.weight.chunk(3), strict=True)},
+        "conv1d.weight": ours.convolution.weight.T[:, None], "b_proj.weight": ours.to_beta.weight,
+        "forget_gate.f_a_proj.weight": ours.to_decay[0].weight, "forget_gate.f_b_proj.weight": ours.to_decay[1].weight,
+        "forget_gate.dt_bias": ours.to_decay[1].bias, "forget_gate.A_log": ours.log_rate.view(1, 1, 2, 1),
+        "g_a_proj.weight": ours.to_gate[0].weight, "g_b_proj.weight": ours.to_gate[1].weight,
+        "o_norm.weight": ours.norm.weight, "o_proj.weight": ours.out.weight,
+    })  # fmt: skip
+    agree(ours(x), theirs(x))
+
+
+def test_signed_kda_is_flas_with_the_signs_moved_into_queries_and_keys(x):
+    from fla.ops.kda.naive import naive_recurrent_kda
+
+    ours = scrambled(KDA(12, heads=2, head_size=4, convolution=0))
+    q, k, v = ours.to_qkv(x).view(2, 11, 3, 2, 4).unbind(2)
+    a = (ours.to_decay(x) / 2).tanh().view(2, 11, 2, 4)
+    size = math.exp(-5) + (1 - math.exp(-5)) * a.abs()
+    q, k = (F.normalize(z, dim=-1) * a.sign().cumprod(1) for z in (q, k))
+    o = naive_recurrent_kda(q, k, v, size.log(), 2 * ours.to_beta(x).sigmoid())[0]
+    assert (a < 0).any()
+    agree(ours(x), ours.out(F.rms_norm(o, (4,), ours.norm.weight, 1e-6).flatten(2) * ours.to_gate(x).sigmoid()))
+
+
+def test_pd_ssm_scales_each_complex_number_and_sends_it_to_one_place(x):
+    """Its authors' code is not a package, so this is the paper's recurrence in a plain loop."""
+    ours, h = scrambled(PDSSM(12, size=5)), torch.eye(5, dtype=torch.complex64)[0]
+    for token, output in zip(x[0], ours(x)[0], strict=True):
+        targets = (ours.to_mixture(token).softmax(0) @ ours.dictionary).view(5, 5).argmax(0)
+        d = torch.polar(ours.to_radius(token).sigmoid(), 2 * math.pi * ours.to_angle(token).sigmoid())
+        h = torch.complex(*ours.to_b(token).chunk(2)).index_add(0, targets, d * h)
+        agree(output, ours.norm(ours.out(torch.cat([h.real, h.imag])) + ours.skip * token))
 
 
 def test_glas_recurrence_is_flas(x):

@@ -16,6 +16,7 @@ RANGED = [
     functools.partial(models.GLA, heads=2, head_size=3, temperature=1.0, convolution=2),
     functools.partial(models.MLSTM, heads=2, head_size=3),
     functools.partial(models.GatedDeltaNet, heads=2, head_size=3),
+    functools.partial(models.KDA, heads=2, head_size=3),
     functools.partial(DeltaProduct, heads=2, head_size=3, factors=3),
     functools.partial(DeltaProduct, heads=2, head_size=3, gated=True, convolution=2),
 ]
@@ -23,6 +24,7 @@ LAYERS = [functools.partial(make, eigenvalues=span) for make in RANGED for span 
 LAYERS.append(functools.partial(ComplexDiagonal))
 UNBOUNDED = [functools.partial(models.RWKV7, heads=2, head_size=3), functools.partial(models.FullMatrix, size=3)]
 UNBOUNDED += [functools.partial(make, heads=2, head_size=3) for make in (models.BlockDiagonal, models.Stochastic)]
+UNBOUNDED.append(functools.partial(models.PDSSM, size=3))
 NOT_LINEAR = [functools.partial(family) for family in (models.Attention, models.LSTM, models.SLSTM)]
 
 

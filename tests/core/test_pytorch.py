@@ -46,7 +46,7 @@ TABLE = {
 }
 WITH_OPERATORS = [family for family in LAYERS if "backend" in layer_defaults(family)]
 LOOPS = ("block", "full-matrix", "lstm", "slstm")
-SCANS = ("block", "diagonal", "mamba", "stochastic")
+SCANS = ("block", "diagonal", "mamba", "pd-ssm", "stochastic")
 ONNX = (ways.onnx, ways.onnx_by_tracing)
 SLOW = (
     ways.compile_whole,

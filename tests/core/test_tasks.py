@@ -100,3 +100,44 @@ def test_a_generated_group():
         generated_by([(1, 0, *range(2, 20)), (*range(1, 20), 0)])
     with pytest.raises(ValueError, match="permutations"):
         generated_by([(0, 0)])
+
+
+def labelled_words(name, length):
+    task = make_task(name)
+    for ids, labels in zip(*words(name, 50, length), strict=True):
+        yield task.decode(ids), task.answers[labels[-1]]
+
+
+@pytest.mark.parametrize("length", [1, 2, 30])
+def test_cycle_navigation_and_even_pairs_are_what_their_names_say(length):
+    for word, answer in labelled_words("cycle-navigation", length):
+        assert int(answer) == (word.count("+") - word.count("-")) % 5
+    for word, answer in labelled_words("even-pairs", length):
+        assert (answer == "accept") == ((word.count("ab") + word.count("ba")) % 2 == 0)
+
+
+@pytest.mark.parametrize("pairs", [1, 7, 128])
+def test_mqar_asks_for_each_key_once_and_is_a_dictionary(pairs):
+    task = make_task("mqar")
+    for ids, labels in zip(*words("mqar", length=3 * pairs), strict=True):
+        tokens = task.decode(ids).split()
+        listed, asked = tokens[: 2 * pairs], tokens[2 * pairs :]
+        stored = dict(zip(listed[::2], listed[1::2], strict=True))
+        assert sorted(asked) == sorted(stored)
+        assert (labels[: 2 * pairs] < 0).all()
+        assert [task.answers[label] for label in labels[2 * pairs :]] == [stored[key] for key in asked]
+        assert task.solve(" ".join(tokens).upper()) == stored[asked[-1]]
+
+
+def test_a_group_from_generators_has_only_those_as_tokens():
+    task = make_task("Generators-23451-23145")
+    assert (task.name, task.tokens) == ("generators-23145-23451", ["23145", "23451"])
+    assert task.answers == make_task("A5").answers
+    for word, answer in labelled_words(task.name, 30):
+        assert make_task("A5").solve(word) == answer
+
+
+@pytest.mark.parametrize("name", ["generators-2134-213", "generators-2234", "generators-012", "generators-" + "1" * 99])
+def test_a_generator_that_is_no_permutation_is_named(name):
+    with pytest.raises(ValueError, match="each generator must hold the digits"):
+        make_task(name)

@@ -7,6 +7,7 @@ import torch
 
 import lrnn_core
 from lrnn_core.automata import UNASKED, from_regex
+from lrnn_lab.analysis import hardening
 from lrnn_lab.analysis.hardening import harden
 from lrnn_lab.analysis.proof import certify
 from lrnn_lab.cli import main
@@ -61,6 +62,16 @@ def test_each_changed_entry_that_matters_is_caught_with_a_shortest_word(hardened
         assert mistake.word in shortest if mistake else not shortest
         caught += mistake is not None
     assert caught >= len(A)
+
+
+def test_a_state_that_no_example_was_in_takes_the_networks_answer():
+    trained = lrnn_core.train("S3", "stochastic", **SHORT | {"review_every": 50, "heads": 8, "head_size": 4})
+    moves = lrnn_core.analysis.token_transitions(trained.model).argmax(-2).numpy()
+    table = torch.zeros(4 ** moves.shape[1], dtype=torch.int32)
+    hardening._ask_about_rare_states(trained.model, moves, set(), table)
+    hardened = harden(trained, examples=4096)
+    hardened.model.table[1:] = table[1:]  # the start has its label from the empty word
+    assert certify(hardened) is None
 
 
 def test_a_wrong_answer_in_the_table_is_caught(hardened):
