@@ -73,6 +73,8 @@ def install_packages(*lists: str) -> None:
         venv.create(VENV, with_pip=True)
     print(f"Installing {' and '.join(lists)}; the first time takes a few minutes", flush=True)
     options = [f"--requirement={requirements}" for requirements in lists]
+    if not sys.dont_write_bytecode:
+        options.append("--no-compile")  # most modules are never imported, and the others compile at their first import
     python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", *options, "-e", ".")
     for stamp, digest in stamps.items():
         stamp.write_text(digest)
