@@ -132,13 +132,15 @@ def _variants(rows: list[Row]) -> list[Cell]:
     for row in rows:
         by_settings.setdefault(json.dumps(row["settings"], sort_keys=True), {})[row["seed"]] = row
     variants = [[by_seed[seed] for seed in sorted(by_seed)] for by_seed in by_settings.values()]
-    settings = [_flat(runs[0]["settings"]) for runs in variants]
+    return list(map(Cell, variants, differences([runs[0] for runs in variants])))
+
+
+def differences(rows: list[Row]) -> list[dict[str, Any]]:
+    """For each run, its values of the settings and layer options in which the runs differ."""
+    settings = [_flat(row["settings"]) for row in rows]
     names = dict.fromkeys(name for each in reversed(settings) for name in each)
     varied = [name for name in names if any(each.get(name) != settings[0].get(name) for each in settings)]
-    return [
-        Cell(runs, chosen={name: each.get(name) for name in varied})
-        for runs, each in zip(variants, settings, strict=True)
-    ]
+    return [{name: each.get(name) for name in varied} for each in settings]
 
 
 def _flat(settings: dict[str, Any]) -> dict[str, Any]:

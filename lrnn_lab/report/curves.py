@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lrnn_core.tasks import TABLE_SUFFIXES, make_task
-from lrnn_lab.teaching.figures import COLOURS, GREY, OTHER_COLOURS, mark_training_lengths
+from lrnn_lab.teaching.figures import COLOURS, DASHES, GREY, OTHER_COLOURS, mark_training_lengths
 
 from .cells import Cell
 from .published import comparable
@@ -26,9 +27,19 @@ def by_length(cells: list[Cell], metric: str | None = None) -> Figure:
     height = sum(max(2.6, 0.6 + 0.2 * len(own)) for own in by_task.values())  # room for each legend
     figure = Figure(figsize=(7.2, height), layout="constrained")
     panels = figure.subplots(len(by_task), squeeze=False)[:, 0]
+    colours = _colours(cells)
     for axes, (task, own) in zip(panels, by_task.items(), strict=True):
-        _panel(axes, task, own, metric or papers_metric(task))
+        _panel(axes, task, own, metric or papers_metric(task), colours)
     return figure
+
+
+def _colours(cells: list[Cell]) -> dict[str, Any]:
+    """By the cell's name, and the same in every panel: each model's own, or for a single model those of the ranges."""
+    models = list(dict.fromkeys((cell["model"], cell["label"]) for cell in cells))
+    if len(models) == 1:
+        return {cell.name: COLOURS.get(cell["eigenvalues"], OTHER_COLOURS[0]) for cell in cells}
+    palette = colormaps["tab10" if len(models) <= 10 else "tab20"]
+    return {cell.name: palette(models.index((cell["model"], cell["label"])) % palette.N) for cell in cells}
 
 
 def seed_curves(cell: Cell, metric: str) -> Iterator[tuple[list[float], list[float]]]:
@@ -58,13 +69,12 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def _panel(axes: Axes, task: str, cells: list[Cell], metric: str) -> None:
+def _panel(axes: Axes, task: str, cells: list[Cell], metric: str, colours: dict[str, Any]) -> None:
     markers = itertools.cycle("osD^v<>PX*")
-    other_colours = itertools.cycle(OTHER_COLOURS)
     has_bars = False
     for index, cell in enumerate(cells):
-        colour = COLOURS.get(cell["eigenvalues"]) or next(other_colours)
-        style: dict[str, Any] = {"color": colour, "marker": next(markers), "ms": 4}
+        style: dict[str, Any] = {"color": colours[cell.name], "marker": next(markers), "ms": 4}
+        style["ls"] = DASHES.get(cell["eigenvalues"], "-")
         for seed, (lengths, scores) in enumerate(seed_curves(cell, metric)):
             every = (index % 4, math.ceil(len(scores) / 8))  # staggered, as lines often coincide
             label = " " + _plain(cell.name) if seed == 0 else None  # without the space, a leading _ would hide it

@@ -10,6 +10,7 @@ from lrnn_lab.runs.rows import Row
 from lrnn_lab.teaching.markdown import markdown_table
 
 from .cells import Cell, score
+from .layouts import Spread
 from .published import comparable
 
 _LATEX = {
@@ -63,23 +64,30 @@ COLUMNS: dict[str, Callable[[Cell], Any]] = {
 }
 
 
-def _grid(cells: list[Cell], columns: Sequence[str] | None, escape: Callable[[str], str]) -> list[list[str]]:
+def by_cell(cells: list[Cell], columns: Sequence[str] | None = None) -> list[list[Any]]:
+    """A header, and a row for each cell."""
+    names = list(columns or COLUMNS)
+    return [names, *([COLUMNS[name](cell) for name in names] for cell in cells)]
+
+
+def _texts(table: list[list[Any]], escape: Callable[[str], str], plus_minus: str = " ± ") -> list[list[str]]:
     def text(value: Any) -> str:
         if isinstance(value, str):
             return escape(" ".join(value.split()))
+        if isinstance(value, Spread):
+            return plus_minus.join(text(part) for part in value if part is not None)
         return "" if value is None else format(value, "z.3f" if isinstance(value, float) else "")
 
-    names = list(columns or COLUMNS)
-    return [names, *([text(COLUMNS[name](cell)) for name in names] for cell in cells)]
+    return [[text(value) for value in row] for row in table]
 
 
-def markdown(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
+def _markdown(table: list[list[Any]]) -> str:
     """Columns with nothing in them are left out."""
 
     def escape(text: str) -> str:
         return re.sub(r"[\\`*_<>&$~]|\](?=[(\[])", r"\\\g<0>", text)
 
-    used = [column for column in zip(*_grid(cells, columns, escape), strict=True) if any(column[1:])]
+    used = [column for column in zip(*_texts(table, escape), strict=True) if any(column[1:])]
     header, *rows = zip(*used, strict=True)
     return markdown_table(header, rows) + "\n"
 
@@ -91,17 +99,32 @@ def spreadsheet_text(text: str) -> str:
     return text
 
 
-def as_csv(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
+def _csv(table: list[list[Any]]) -> str:
     file = io.StringIO()
-    rows = _grid(cells, columns, spreadsheet_text)
-    csv.writer(file, lineterminator="\n").writerows(rows)
+    csv.writer(file, lineterminator="\n").writerows(_texts(table, spreadsheet_text, " +/- "))
     return file.getvalue()
 
 
-def latex(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
-    grid = _grid(cells, columns, lambda text: "".join(_LATEX.get(character, character) for character in text))
+def _latex(table: list[list[Any]]) -> str:
+    grid = _texts(table, lambda text: "".join(_LATEX.get(character, character) for character in text), r" $\pm$ ")
     header, *rows = (" & ".join(row) + r" \\" for row in grid)
     return "\n".join([rf"\begin{{tabular}}{{{'l' * len(grid[0])}}}", header, r"\hline", *rows, r"\end{tabular}", ""])
+
+
+WRITERS = {"markdown": _markdown, "csv": _csv, "latex": _latex}
+"""Each takes a header and rows of values."""
+
+
+def markdown(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
+    return _markdown(by_cell(cells, columns))
+
+
+def as_csv(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
+    return _csv(by_cell(cells, columns))
+
+
+def latex(cells: list[Cell], columns: Sequence[str] | None = None) -> str:
+    return _latex(by_cell(cells, columns))
 
 
 FORMATS = {"markdown": markdown, "csv": as_csv, "latex": latex}

@@ -20,6 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths", nargs="*", type=Path, metavar="PATH", help="a folder or summary of a sweep or an experiment, or a run"
     )
     parser.add_argument("--format", type=str.lower, choices=_SUFFIXES.values(), help="default: by --out, or markdown")
+    parser.add_argument(
+        "--table",
+        type=str.lower,
+        choices=["cells", "tasks", "runs"],
+        default="cells",
+        help="a row for each task and model (the default); models by tasks, with mean and deviation; or every run",
+    )
+    parser.add_argument(
+        "--score", type=str.lower, choices=["scaled", "raw", "sequence"], help="of --table tasks (default: scaled)"
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help="for the table (default: standard output)")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="a .png, .pdf or .svg file")
     parser.add_argument("--overwrite", action="store_true", help="replace the files of --out and --plot if they exist")
@@ -28,13 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from lrnn_lab.report import tables
+    from lrnn_lab.report import layouts, tables
     from lrnn_lab.report.book import book_cells, book_summaries
     from lrnn_lab.report.cells import cells
     from lrnn_lab.runs import summaries
 
     if not (args.paths or args.book):
         raise ValueError("give the folder of a sweep, or --book for the book's own results")
+    if args.score and args.table != "tasks":
+        raise ValueError("--score chooses the accuracy of --table tasks; add that, or use --table runs, which has all")
     plot = args.plot and args.plot.with_suffix(args.plot.suffix or ".png")
     _check_names(args.out, plot)
     own_summaries = [summary for path in args.paths for summary in summaries.find(path)]
@@ -56,7 +68,13 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"no run here has a score. {why} A sweep resumes if you run it again.")
 
     form = args.format or _SUFFIXES.get(args.out.suffix.lower() if args.out else "", "markdown")
-    table = tables.FORMATS[form](shown)
+    if args.table == "tasks":
+        values = layouts.models_by_tasks(shown, layouts.SCORES[args.score or "scaled"])
+    elif args.table == "runs":
+        values = layouts.each_run([row for cell in book for row in cell.runs] + rows)
+    else:
+        values = tables.by_cell(shown)
+    table = tables.WRITERS[form](values)
     files = {}
     if args.out:
         files[args.out] = table.encode()
