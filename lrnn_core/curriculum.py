@@ -56,6 +56,14 @@ class Curriculum:
         by_the_clock = s.min_length + round(min(1.0, grown) * (s.max_length - s.min_length))
         return self.task.lengths(s.min_length, max(by_the_clock, self.earned))
 
+    def steps_under_way(self, step: int) -> float:
+        """Since this try went beyond its shortest words; or, if lengths do not wait for the model, since it began."""
+        s = self.settings
+        if not s.curriculum or s.length_schedule or len(self.task.lengths(s.min_length, s.max_length)) == 1:
+            return step - self.origin
+        ramp_starts = self.origin + s.ramp_start * s.steps if s.ramp else step
+        return step - min([step, ramp_starts, *(grown for grown in self.growth["step"] if grown > self.origin)])
+
     def _scheduled(self, step: int) -> int:
         s = self.settings
         if not callable(s.length_schedule):

@@ -145,6 +145,9 @@ class Fit:
 
     @torch.no_grad()
     def _review(self, step: int) -> None:
+        number = math.ceil(self.curriculum.steps_under_way(step) / self.settings.review_every)
+        if not number:
+            return
         model, record = self.run.model, self.run.record
         words = training_words(self.run.task, self.settings, self.rng)
 
@@ -156,7 +159,7 @@ class Fit:
             return True
 
         review = Review(
-            number=(step - self.curriculum.origin) // self.settings.review_every,
+            number=number,
             inputs=model.layer_input(torch.arange(model.start_token)[:, None])[:, 1],
             words=words,
             classes=len(self.run.task.answers),

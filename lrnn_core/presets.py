@@ -179,7 +179,9 @@ def recipe(preset: str, task: str | Task, model: str | None = None) -> dict[str,
 def _standard(task: Task) -> dict[str, Any]:
     kind = choose(f"kind of {task.name}:", task.kind, _STANDARD_KINDS)
     with_fillers = {"max_length": 64} if kind == "group" and task.spacing > 1 else {}
-    return _STANDARD | _STANDARD_KINDS[kind] | with_fillers
+    # The time to learn the products of pairs grows faster than the number of tokens, and the ramp must wait for it.
+    for_many_tokens = {"steps": 40_000, "width": 144} if kind == "group" and len(task.tokens) > 200 else {}
+    return _STANDARD | _STANDARD_KINDS[kind] | with_fillers | for_many_tokens
 
 
 def _laptop(task: str) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class Review(NamedTuple):
     """What training shows to the first layer's method `review`, every `review_every` steps."""
 
     number: int
-    """Of this review since the last restart, from 1."""
+    """Of this review in this try, from 1. Reviews begin once the curriculum has gone beyond the shortest words."""
     inputs: Tensor
     """What the layer sees for each token, [tokens, width]."""
     words: Words

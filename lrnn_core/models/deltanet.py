@@ -4,7 +4,7 @@ A factor's eigenvalue along its unit key is 1 - beta. So beta in [0, 1] gives th
 gives [-1, 1].
 """
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -144,6 +144,8 @@ class DeltaProduct(LinearRecurrence):
 
 class DeltaNet(DeltaProduct):
     """One factor a token."""
+
+    own_recipe: ClassVar[dict[str, Any]] = {"parity": {"learning_rate": 3e-2}}  # takes beta near enough to 2
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """Kimi Delta Attention (Kimi Team, 2025): A = (I - beta k k^T) Diag(alpha), with a decay for each channel.
 
-The range [-1, 1] is the signed form of arXiv:2609.24797: beta reaches 2, and alpha takes either sign. A sign and a
+The range [-1, 1] is the signed form of Siems et al. (2026): beta reaches 2, and alpha takes either sign. A sign and a
 reflection together can turn the state, so the product's eigenvalues may be complex.
 """
 

@@ -1,7 +1,7 @@
 """Mamba (Gu and Dao, 2023): A = Diag(s) or Diag(2 s - 1), with s = exp(-delta * rate) and delta from the input."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -21,6 +21,7 @@ class Mamba(LinearRecurrence):
     """Each of the `expand * width` inner channels is a head with `states` numbers. `convolution=0` leaves it out."""
 
     undecayed = ("log_rate",)
+    own_recipe: ClassVar[dict[str, Any]] = {"parity": {"learning_rate": 3e-3}}
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ _STATE_GAIN = 20.0  # without it, the token in the residual stream drowns the st
 
 _SOFT_REVIEWS = 4  # of a try; the rest are hard
 _REVIEWS = 10
+_HOPELESS = 0.2  # an accuracy. On a group, a try finds its heads early or never.
 _FEWEST_EXAMPLES = 4096
 _EXAMPLES_A_CLASS = 32  # so that the table misses no state
 
@@ -33,13 +34,14 @@ class Stochastic(LinearRecurrence):
     """
 
     no_range = "its entries are never negative, yet a swap has the eigenvalue -1, and a longer cycle complex ones"
-    embedding_rate = 30.0
+    embedding_rate = 10.0
     own_recipe: ClassVar[dict[str, Any]] = {
         "layers": 1,
+        "learning_rate": 1e-2,
         "review_every": 200,
         "heads": 8,
         "head_size": 8,
-        "group": {"heads": 32, "head_size": 6},
+        "group": {"heads": 24, "head_size": 7, "review_every": 150},  # up to six points, and a place to spare
         "arithmetic": {"heads": 4, "head_size": 32, "review_every": 250},  # its automaton needs 25 places
     }
 
@@ -107,7 +109,8 @@ class Stochastic(LinearRecurrence):
         """Look for a few heads that, once rounded, tell every training label; keep those, and stop when the MLP agrees.
 
         A head that shuffles n places follows one item, and the same head from another place follows another. So every
-        start of every head is a candidate. While none will do, a try goes from soft matrices to hard ones, and ends.
+        start of every head is a candidate. While none will do, a try goes from soft matrices to hard ones, and ends;
+        it ends without the hard ones if it is nowhere near.
         """
         moves = rounding.from_every_start(self.matrices(review.inputs).argmax(-2).cpu().numpy())
         wanted = max(_FEWEST_EXAMPLES, _EXAMPLES_A_CLASS * review.classes)
@@ -121,7 +124,7 @@ class Stochastic(LinearRecurrence):
         if accuracy == 1:
             self.hard = True
             return Advice.STOP if review.network_is_right() else Advice.CONTINUE
-        if review.number >= _REVIEWS and review.may_restart:
+        if review.number >= (_SOFT_REVIEWS if accuracy < _HOPELESS else _REVIEWS) and review.may_restart:
             return Advice.RESTART
         if searching:
             self.hard = _SOFT_REVIEWS <= review.number < _REVIEWS

@@ -46,6 +46,12 @@ def test_a_restart_brings_fresh_weights_and_short_words_and_a_stop_ends_the_run(
     assert (longest[2], longest[4], longest[6]) == (39, 20, 39)
 
 
+def test_reviews_wait_until_the_words_have_grown():
+    layer = advising(*[Advice.CONTINUE] * 9)
+    lrnn_core.train("S3", layer, steps=10, review_every=2, ramp_start=0.5, ramp=0.9, **STANDARD)
+    assert [number for number, _ in layer.reviews] == [1, 2]  # after steps 6 and 8
+
+
 def test_a_layer_with_no_review_is_refused():
     with pytest.raises(ValueError, match="no method review"):
         lrnn_core.train("parity", "diagonal", review_every=1, **TINY)
@@ -86,8 +92,13 @@ def test_one_head_that_shuffles_the_cups_is_copied_until_it_tells_the_whole_grou
     assert [reviewed(layer, task, 20, right) for right in (False, True)] == [Advice.CONTINUE, Advice.STOP]
 
 
-def test_a_try_that_finds_nothing_goes_from_soft_to_hard_and_then_ends():
-    task, layer = make_task("S4"), Stochastic(24, heads=2, head_size=4)
+def test_a_try_that_is_nowhere_near_ends_early():
+    task, layer = make_task("S4"), Stochastic(24, heads=2, head_size=2)
+    assert [reviewed(layer, task, number) for number in (3, 4)] == [Advice.CONTINUE, Advice.RESTART]
+
+
+def test_a_try_that_is_partly_right_goes_from_soft_to_hard_and_then_ends():
+    task, layer = make_task("Z3"), Stochastic(3, heads=1, head_size=2)  # two places cannot count to three
     seen = [(reviewed(layer, task, number), layer.hard) for number in (3, 4, 9, 10)]
     assert [hard for _, hard in seen[:3]] == [False, True, True]
     assert [advice for advice, _ in seen] == [Advice.CONTINUE] * 3 + [Advice.RESTART]

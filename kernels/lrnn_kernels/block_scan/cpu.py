@@ -14,7 +14,7 @@ from ..native.launch import Constant, Pointer, inline, launch
 from ..native.simd import absent, load, shift, splat, store, total, width
 from ..native.tiles import band_of, fetch
 
-_USUAL_SIZES = (2, 3, 4, 5, 6, 8, 16)  # these get kernels of their own, with the loops over a block unrolled
+_USUAL_SIZES = (2, 3, 4, 5, 6, 7, 8, 16)  # these get kernels of their own, with the loops over a block unrolled
 _AHEAD = 1024  # how many numbers early to ask for A
 
 

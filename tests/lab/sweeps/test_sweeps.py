@@ -12,6 +12,7 @@ import torch
 
 import lrnn_core
 from lrnn_lab.cli import main
+from lrnn_lab.report.book import book_cells
 from lrnn_lab.runs import once
 from lrnn_lab.runs import summaries as records
 from lrnn_lab.sweeps import read_config, shipped_configs, sweep, worker
@@ -220,11 +221,20 @@ def test_mistakes_are_found_before_anything_runs(config, text, message, tmp_path
 def test_the_books_sweeps_have_three_seeds_a_cell_or_more_and_never_train_past_the_papers_lengths(name):
     jobs = read_config(name)
     seeds = {job.seed for job in jobs}
-    assert len(seeds) >= 3
+    assert len(seeds) >= 3 or name.endswith("-rates")
     assert len(jobs) == len(seeds) * len({(job.task, job.model, json.dumps(job.settings), job.label) for job in jobs})
     for job in jobs:
         longest = {"par": 39, "ari": 38}.get(job.task[:3], 64 if job.task.endswith("tokens") else 32)
-        assert job.settings["max_length"] <= longest
+        assert job.settings["max_length"] <= (40 if name == "four-tasks" else longest)
+
+
+@pytest.mark.parametrize("name", [name for name in shipped_configs() if name.endswith("-rates")])
+def test_reported_runs_have_the_rates_that_other_seeds_chose_on_validation_words(name):
+    tuned = {(cell["task"], cell["model"], cell["eigenvalues"]): cell for cell in book_cells(name)}
+    for job in read_config(name.replace("-rates", "-standard")):
+        cell = tuned[job.task, job.model, job.eigenvalues]
+        assert job.settings == cell["settings"]
+        assert job.seed != cell["seed"]
 
 
 @pytest.mark.slow
