@@ -1,5 +1,6 @@
 """The steps of a run on a task, and what happens between them: history, validation, stopping and checkpoints."""
 
+import copy
 import itertools
 import math
 import time
@@ -65,6 +66,7 @@ class Fit:
         self.checkpoint = None
         with turn():
             self.optimizer = make_optimizer(run.model, settings)
+            self.unused_optimizer = copy.deepcopy(self.optimizer.state_dict()) if settings.review_every else {}
             if folder is not None:
                 parts = {"curriculum": self.curriculum}
                 self.checkpoint = Checkpoint(folder, run, self.optimizer, self.rng, self.losses, parts=parts)
@@ -174,7 +176,7 @@ class Fit:
             self.curriculum.restart(step)
             record.setdefault("restarts", []).append(step)
         if advice in (Advice.RESTART, Advice.FORGET_MOMENTUM):
-            self.optimizer.state.clear()
+            self.optimizer.load_state_dict(copy.deepcopy(self.unused_optimizer))
 
     def _history(self, step: int) -> dict[str, float]:
         if not self.finished and step % math.ceil(self.settings.steps / _HISTORY_POINTS):

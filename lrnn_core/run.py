@@ -32,7 +32,7 @@ Net = TypeVar("Net", bound=Network | CompiledNetwork | HardenedNetwork, default=
 
 def describe_task(task: Task) -> dict[str, Any]:
     """What a record needs to rebuild its task."""
-    if not isinstance(task, Language):
+    if not isinstance(task, Language) or task.known_by_name:
         return {"task": task.name}
     return {"task": task.name, "automaton": json.loads(json.dumps(dataclasses.asdict(task.automaton)))}
 

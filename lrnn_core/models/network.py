@@ -103,7 +103,8 @@ class Network(nn.Module):
         """With `with_start`, the logits [B, 1 + T, classes] begin with the answer for the empty word."""
         ids = self._ids(ids, start=True)
         x = self.embedding(ids)
-        for index, block in enumerate(self.blocks):
+        blocks: list[Any] = list(self.blocks)
+        for index, block in enumerate(blocks):
             if index == 0 and self._can_look_up(ids):
                 x = block._add(x, block.layer.look_up(block.norm(self.embedding.weight), ids))
             else:

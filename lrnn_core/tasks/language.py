@@ -19,6 +19,9 @@ class Language(Task):
     log-uniform from 0.001 to 1, for the letters that lead into one. Without such a state, letters are uniform.
     """
 
+    known_by_name = False
+    """Whether `make_task` can rebuild it, so that a run need not store its automaton."""
+
     def __init__(self, automaton: Automaton, name: str | None = None) -> None:
         self.automaton = automaton = automaton.minimal()
         digest = hashlib.sha256(json.dumps(dataclasses.asdict(automaton)).encode()).hexdigest()

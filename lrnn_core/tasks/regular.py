@@ -14,6 +14,7 @@ class CycleNavigation(Language):
     """
 
     kind = "regular"
+    known_by_name = True
 
     def __init__(self) -> None:
         table = [[(place + step) % _RING for step in (0, 1, -1)] for place in range(_RING)]
@@ -31,6 +32,7 @@ class EvenPairs(Language):
     """
 
     kind = "regular"
+    known_by_name = True
 
     def __init__(self) -> None:
         automaton = Automaton.explore(

@@ -46,6 +46,13 @@ def test_a_restart_brings_fresh_weights_and_short_words_and_a_stop_ends_the_run(
     assert (longest[2], longest[4], longest[6]) == (39, 20, 39)
 
 
+@pytest.mark.parametrize("optimizer", ["muon", torch.optim.Adagrad])  # Adagrad makes its state before the first step
+def test_any_optimiser_can_start_afresh(optimizer):
+    layer = advising(Advice.RESTART, Advice.FORGET_MOMENTUM)
+    run = lrnn_core.train("parity", layer, optimizer=optimizer, review_every=1, **TINY)
+    assert (run.record["restarts"], run.record["status"]) == ([1], "finished")
+
+
 def test_reviews_wait_until_the_words_have_grown():
     layer = advising(*[Advice.CONTINUE] * 9)
     lrnn_core.train("S3", layer, steps=10, review_every=2, ramp_start=0.5, ramp=0.9, **STANDARD)
@@ -93,7 +100,7 @@ def test_one_head_that_shuffles_the_cups_is_copied_until_it_tells_the_whole_grou
 
 
 def test_a_try_that_is_nowhere_near_ends_early():
-    task, layer = make_task("S4"), Stochastic(24, heads=2, head_size=2)
+    task, layer = make_task("S5"), Stochastic(120, heads=2, head_size=2)
     assert [reviewed(layer, task, number) for number in (3, 4)] == [Advice.CONTINUE, Advice.RESTART]
 
 

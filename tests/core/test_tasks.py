@@ -4,8 +4,9 @@ import torch
 from sympy.combinatorics import Permutation, PermutationGroup
 from sympy.combinatorics.named_groups import AlternatingGroup, CyclicGroup, DihedralGroup, SymmetricGroup
 
-from lrnn_core import make_task
+from lrnn_core import load, make_task, train
 from lrnn_core.tasks import generated_by
+from support import TINY
 
 SYMPY = {"Z": CyclicGroup, "D": DihedralGroup, "S": SymmetricGroup, "A": AlternatingGroup}
 
@@ -141,3 +142,18 @@ def test_a_group_from_generators_has_only_those_as_tokens():
 def test_a_generator_that_is_no_permutation_is_named(name):
     with pytest.raises(ValueError, match="each generator must hold the digits"):
         make_task(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "clean", "typed"),
+    [
+        ("cycle-navigation", "+-0", "\ufeff+ \N{MINUS SIGN} 0\r\n"),
+        ("even-pairs", "aba", "A b A"),
+        ("mqar", "k1 v2 k1", "K1, v2  k1"),
+        ("generators-213-231", "213 231", "213,231"),
+    ],
+)
+def test_a_saved_run_reads_words_as_people_type_them(name, clean, typed, tmp_path):
+    train(name, "diagonal", preset="standard", **TINY).save(tmp_path)
+    task = load(tmp_path).task
+    assert task.encode(typed) == task.encode(clean)
