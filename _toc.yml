@@ -14,6 +14,7 @@ parts:
       - file: notebooks/05_kernels
       - file: notebooks/06_regular_languages
       - file: notebooks/07_how_long
+      - file: notebooks/07b_proofs
   - caption: Checking it
     chapters:
       - file: notebooks/08_reproduction

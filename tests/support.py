@@ -5,9 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+import torch
+
 ROOT = Path(__file__).parents[1]
 CHAPTERS = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
 PAGES = [path.relative_to(ROOT).with_suffix("").as_posix() for path in sorted((ROOT / "book").rglob("*.md"))] + CHAPTERS
+HAS_TORCHSCRIPT = hasattr(torch.jit, "save")  # torch 2.16 has none
+needs_torchscript = pytest.mark.skipif(not HAS_TORCHSCRIPT, reason="this torch has no TorchScript")
 TINY = {"steps": 3, "batch_size": 4, "test_words": 4, "test_max_length": 64, "device": "cpu"}
 
 

@@ -16,6 +16,7 @@ EXERCISES = {
     "kernels": ["running_sign", "wy", "triton_scan"],
     "regular": ["no_bb", "reset", "rule_out"],
     "how_long": ["needed_distance", "snap_pair", "common_point"],
+    "proofs": ["rounded", "longest_search"],
     "reproduction": ["constant_score", "fair_score"],
     "your_layer": ["running_centre"],
     "code": ["swap_step", "copy_matrix"],

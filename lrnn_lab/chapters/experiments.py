@@ -20,6 +20,7 @@ EXPERIMENTS = {
     "parity-tuning": "lrnn_lab.chapters.parity.tuning",
     "permutations": "lrnn_lab.chapters.permutations.experiment",
     "phases": "lrnn_lab.chapters.phases.experiment",
+    "proofs": "lrnn_lab.chapters.proofs.experiment",
     "repair": "lrnn_lab.chapters.how_long.experiment",
     "traces": "lrnn_lab.chapters.code.experiment",
     "transport": "lrnn_lab.chapters.transport.experiment",

@@ -14,7 +14,7 @@ from lrnn_core.models import LAYERS, Network, set_backend
 from lrnn_core.settings import layer_defaults
 from lrnn_kernels.dispatch import OPERATORS
 from lrnn_kernels.samples import differentiate, relative_error, sample
-from support import ROOT
+from support import HAS_TORCHSCRIPT, ROOT, needs_torchscript
 
 pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
 
@@ -90,6 +90,8 @@ def test_every_row_is_checked():
 def test_the_table(way, family, backend, error):
     if way is ways.onnx and (backend != "reference" or family == "mlstm") and torch.__version__ < "2.11":
         pytest.skip("this exporter may not say that it is running, as the page explains")
+    if way in (ways.jit_trace, ways.jit_script) and not HAS_TORCHSCRIPT:
+        pytest.skip("this torch has no TorchScript")
     if error is None:
         way(*ways.network(family, backend))
     else:
@@ -100,7 +102,12 @@ def test_the_table(way, family, backend, error):
 def test_the_checks_notice_a_lost_gradient():
     model, exact = ways.network("diagonal", "auto")
     model.layers[0].to_a.register_forward_hook(lambda _, __, y: y.detach() + 0 * y)
-    for way in (ways.activation_checkpointing, ways.func_transforms, ways.forward_mode, ways.jit_trace):
+    for way in (
+        ways.activation_checkpointing,
+        ways.func_transforms,
+        ways.forward_mode,
+        *[ways.jit_trace] * HAS_TORCHSCRIPT,
+    ):
         with pytest.raises(AssertionError):
             way(model, exact)
 
@@ -179,9 +186,11 @@ def test_transforms_at_lengths_where_the_torch_back_end_would_recompute(name, le
     first, *rest = module.arguments(case)
     (wanted,) = torch.autograd.grad(module(x := first.clone().requires_grad_(), *rest)[0].sin().sum(), x)
     ways.agree(func.grad(lambda x: module(x, *rest)[0].sin().sum())(first), wanted)
-    ways.agree(torch.jit.trace(module, (first, *rest), check_trace=False)(first, *rest)[0], module(first, *rest)[0])
+    if HAS_TORCHSCRIPT:
+        ways.agree(torch.jit.trace(module, (first, *rest), check_trace=False)(first, *rest)[0], module(first, *rest)[0])
 
 
+@needs_torchscript
 @pytest.mark.parametrize("name", OPERATORS)
 def test_bare_operators_name_the_way_out(name):
     short, long = (sample(name, 2, T, 1, 2, 2) for T in (3, 4))
@@ -194,6 +203,7 @@ def test_bare_operators_name_the_way_out(name):
         torch.fx.symbolic_trace(lambda x: module.forward(*[x] * len(module.names)))
 
 
+@needs_torchscript
 @pytest.mark.parametrize("family", LAYERS)
 def test_bare_layers_name_the_way_out(family):
     for refused in (torch.jit.script, torch.fx.symbolic_trace):
@@ -234,8 +244,10 @@ def test_fake_tensors_never_reach_a_kernel():
 )
 def test_models_with_set_weights_trace_and_export(make):
     model, ids = make(), ways.words(2, 4)
+    ways.agree(torch.export.export(model, (ways.words(2, 4),), strict=False).module()(ids), model(ids))
+    if not HAS_TORCHSCRIPT:
+        return
     traced = torch.jit.trace(model, ways.words(2, 4))
     ways.agree(traced(ids), model(ids))
     with pytest.raises(torch.jit.Error, match="traced at length 4"):
         traced(ways.words(2, 5))
-    ways.agree(torch.export.export(model, (ways.words(2, 4),), strict=False).module()(ids), model(ids))

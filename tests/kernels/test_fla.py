@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from lrnn_kernels import fla
 from lrnn_kernels.bench.peers import fla_reference
 from lrnn_kernels.samples import differentiate, relative_error
+from support import needs_torchscript
 
 GATED = [fla.chunk_gated_delta_rule, fla.fused_recurrent_gated_delta_rule]
 PLAIN = [fla.chunk_delta_rule, fla.fused_recurrent_delta_rule]
@@ -223,6 +224,7 @@ def test_no_function_swallows_an_unknown_option(function):
 
 
 @pytest.mark.filterwarnings("ignore")
+@needs_torchscript
 def test_a_trace_cannot_bake_in_the_offsets_of_packed_words():
     def packed(x, offsets):
         return fla.fused_recurrent_delta_rule(x, x, x, cu_seqlens=offsets)[0]

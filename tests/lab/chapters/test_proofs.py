@@ -1,0 +1,31 @@
+import pytest
+import torch
+
+from lrnn_core import check_layer
+from lrnn_lab.chapters.exercises import check
+from lrnn_lab.chapters.proofs.layers import WithAddedInput
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "hint"),
+    [
+        ("proofs.rounded", lambda A: A.round(), "would be lost"),
+        ("proofs.rounded", lambda A: torch.eye(6)[A.argmax(1)], "each row"),
+        ("proofs.rounded", lambda A: A, "one 1"),
+        ("proofs.longest_search", lambda heads, places, states: heads * places * states, "multiply"),
+        ("proofs.longest_search", lambda heads, places, states: places**heads + states, "pairs"),
+    ],
+)
+def test_wrong_answers(name, answer, hint):
+    feedback = check(name, answer)
+    assert not feedback
+    assert hint in feedback.message
+
+
+def test_the_added_input_reaches_the_state():
+    check_layer(WithAddedInput)
+    layer, x = WithAddedInput(8, heads=2, head_size=3), torch.randn(1, 5, 8)
+    h = torch.eye(3)[0].expand(2, 3)
+    for token in x[0, 1:]:
+        h = torch.einsum("hij,hj->hi", layer.matrices(token), h) + layer.to_b(token).view(2, 3)
+    torch.testing.assert_close(layer.step(x)[1][0], h)
