@@ -127,8 +127,9 @@ def run_lrnn(arguments, typed):
         patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed), encoding="utf-8"))
         if arguments[0] == "bench":
             arguments.append("--quick")
-        if arguments[0] == "bench" or parsed.get("model") == "stochastic":
+        if arguments[0] == "bench" or (parsed.get("model"), parsed.get("task")) == ("stochastic", "parity"):
             # Both take seconds. Two steps are too few to time, and too few for `lrnn harden` to prove anything.
+            # On S5, `hurry` gives the run the shipped weights.
             patch.setattr(lrnn_core, "train", UNHURRIED_TRAIN)
         if arguments[0] == "sweep":
             arguments[arguments.index(parsed["config"])] = shortened_sweep(parsed["config"], patch)

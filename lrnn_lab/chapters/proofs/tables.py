@@ -38,7 +38,7 @@ def beside_the_published() -> str:
         for task in FOUR_TASKS
     ]
     rows = [[name, *(f"{x:.1f}" for x in scores)] for name, scores in {"**ours**": ours, **PUBLISHED}.items()]
-    return markdown_table(["model", "parity", "cycle", "even pairs", "arithmetic"], rows)
+    return markdown_table(["model", "parity", "cycle", "even pairs", "arith."], rows)
 
 
 def ablations() -> str:

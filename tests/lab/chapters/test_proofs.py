@@ -4,6 +4,8 @@ import torch
 from lrnn_core import check_layer
 from lrnn_lab.chapters.exercises import check
 from lrnn_lab.chapters.proofs.layers import WithAddedInput
+from lrnn_lab.runs.recorded import recorded
+from support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,9 @@ def test_the_added_input_reaches_the_state():
     for token in x[0, 1:]:
         h = torch.einsum("hij,hj->hi", layer.matrices(token), h) + layer.to_b(token).view(2, 3)
     torch.testing.assert_close(layer.step(x)[1][0], h)
+
+
+def test_the_readme_counts_the_recorded_proofs():
+    runs = recorded("proofs", trial="prove")
+    sentence = f"{sum(run['proved'] for run in runs)} of the {len(runs)} runs are proved"
+    assert sentence in (ROOT / "README.md").read_text(encoding="utf-8")
