@@ -101,12 +101,12 @@ class Network(nn.Module):
 
     def forward(self, ids: Tensor, with_start: bool = False) -> Tensor:
         """With `with_start`, the logits [B, 1 + T, classes] begin with the answer for the empty word."""
-        ids = self._ids(ids, start=True)
-        x = self.embedding(ids)
+        x = self._embed(ids, start=True)
         blocks: list[Any] = list(self.blocks)
         for index, block in enumerate(blocks):
             if index == 0 and self._can_look_up(ids):
-                x = block._add(x, block.layer.look_up(block.norm(self.embedding.weight), ids))
+                inputs = block.norm(self.embedding.weight)
+                x = block._add(x, block.layer.forward_from_tokens(inputs, self._ids(ids, start=True)))
             else:
                 x = block(x)
         return self.head(x if with_start else x[:, 1:])
@@ -114,10 +114,12 @@ class Network(nn.Module):
     def _can_look_up(self, ids: Tensor) -> bool:
         """Whether the first layer, which sees only the token, can do its work once for each kind of token."""
         block: Any = self.blocks[0]
-        if type(block) is not Block or "look_up" not in vars(type(block.layer)) or not tracing.is_eager(ids):
+        if type(block) is not Block or "forward_from_tokens" not in vars(type(block.layer)):
+            return False
+        if not tracing.is_eager(ids) or ids.numel() <= self.start_token:
             return False
         parts = [self.embedding, block, block.norm, block.layer]
-        return ids.numel() > self.start_token and can_bypass(parts, [nn.Embedding, Block, RMSNorm, type(block.layer)])
+        return can_bypass(parts, [nn.Embedding, Block, RMSNorm, type(block.layer)])
 
     def step(self, ids: Tensor, state: tuple[Any, ...] | None = None) -> tuple[Tensor, tuple[Any, ...]]:
         """The logits for a piece of any length, and the state to pass in with the next piece."""

@@ -87,7 +87,7 @@ class Stochastic(LinearRecurrence):
         h, state = ops.block_scan(self.matrices(x), initial_state=state, backend=self.backend)
         return self.readout(x, h), state
 
-    def look_up(self, inputs: Tensor, ids: Tensor) -> Tensor:
+    def forward_from_tokens(self, inputs: Tensor, ids: Tensor) -> Tensor:
         """`self(inputs[ids])`, with each token's matrices computed once. `inputs` is [tokens, width]."""
         each = self.matrices(inputs)
         A = F.embedding(ids[:, 1:], each.flatten(1)).unflatten(-1, each.shape[1:])

@@ -11,7 +11,7 @@ from lrnn_core.models.base import Advice, Review
 class OneTry(Stochastic):
     """It never restarts, so that an arm which learns slowly gets all of its steps."""
 
-    look_up = Stochastic.look_up  # a subclass has to ask for this shortcut
+    forward_from_tokens = Stochastic.forward_from_tokens  # a subclass has to ask for this shortcut
 
     def review(self, review: Review) -> Advice:
         return super().review(review._replace(may_restart=False))

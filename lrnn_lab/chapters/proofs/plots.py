@@ -39,7 +39,7 @@ def sharpening(matrices: dict[int, Tensor], tokens: dict[str, int]) -> Figure:
     for row, (name, token) in zip(grid, tokens.items(), strict=True):
         row[0].set_ylabel(name, fontsize=12)
         for axes, A in zip(row, matrices.values(), strict=True):
-            axes.imshow(A[token], cmap="Blues", vmin=0, vmax=1)
+            axes.imshow(A[token].numpy(), cmap="Blues", vmin=0, vmax=1)
             axes.set(xticks=[], yticks=[])
             axes.spines[:].set_visible(True)
     for axes, step in zip(grid[0], matrices, strict=True):
