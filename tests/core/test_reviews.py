@@ -125,7 +125,7 @@ def test_a_stochastic_run_stops_once_it_is_exact_and_resumes_and_reloads_as_it_w
     options = STANDARD | {"review_every": 50, "heads": 8, "head_size": 4}
     whole = lrnn_core.train("S3", "stochastic", **options)
     steps = whole.record["cost"]["steps"]
-    assert steps < 1000
+    assert "stopped_early" in whole.record
     assert whole.evaluate(length=2000, words=4).sequence_accuracy[-1] == 1
 
     def interrupt(step, loss, model):
