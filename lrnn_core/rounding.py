@@ -50,6 +50,13 @@ def joint_states(places: np.ndarray, heads: list[int], n: int) -> np.ndarray:
     return places[:, heads] @ n ** np.arange(len(heads))
 
 
+def successors(moves: np.ndarray, joint: int) -> list[int]:
+    """The joint state of all the heads after each token, numbered as by `joint_states`."""
+    _, H, n = moves.shape
+    digits = n ** np.arange(H)
+    return (moves[:, np.arange(H), joint // digits % n] @ digits).tolist()
+
+
 def commonest_labels(examples: Examples, heads: list[int], n: int) -> np.ndarray:
     """[n^heads]: the commonest label in each joint state, or 0 where there was none."""
     classes = examples.labels.max() + 1
@@ -61,6 +68,12 @@ def commonest_labels(examples: Examples, heads: list[int], n: int) -> np.ndarray
     return table
 
 
+def table_accuracy(fitting: Examples, judging: Examples, heads: list[int], n: int) -> float:
+    """On `judging`, of the table that `fitting` gives these heads."""
+    answers = commonest_labels(fitting, heads, n)[joint_states(judging.places, heads, n)]
+    return float((answers == judging.labels).mean())
+
+
 def choose_heads(fitting: Examples, judging: Examples, n: int) -> tuple[list[int], float]:
     """A few heads, and the accuracy on `judging` of the table that `fitting` gives them.
 
@@ -68,8 +81,7 @@ def choose_heads(fitting: Examples, judging: Examples, n: int) -> tuple[list[int
     """
 
     def accuracy(heads: list[int]) -> float:
-        answers = commonest_labels(fitting, heads, n)[joint_states(judging.places, heads, n)]
-        return float((answers == judging.labels).mean())
+        return table_accuracy(fitting, judging, heads, n)
 
     chosen: list[int] = []
     best = -1.0  # so that one head is always taken

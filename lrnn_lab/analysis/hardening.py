@@ -79,13 +79,11 @@ def _ask_about_rare_states(network: Network, moves: np.ndarray, seen: set[int], 
 
     A head often has a place that only a few of its moves lead to, and then one word in a million can find a new state.
     """
-    _, H, n = moves.shape
-    heads, digits = np.arange(H), n ** np.arange(H)
     words: dict[int, list[int]] = {0: []}
     queue = collections.deque([0])
     while queue and len(words) < _MOST_STATES:
         state = queue.popleft()
-        for token, after in enumerate((moves[:, heads, state // digits % n] @ digits).tolist()):
+        for token, after in enumerate(rounding.successors(moves, state)):
             if after not in words:
                 words[after] = [*words[state], token]
                 queue.append(after)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lrnn_core import Run
+from lrnn_core import Run, rounding
 from lrnn_core.automata import UNASKED, Automaton
 from lrnn_core.hardened import HardenedNetwork
 from lrnn_core.run import fingerprint, plain_weights
@@ -42,8 +42,6 @@ def certify(run: Run[Any]) -> Mistake | None:
     run.record.pop("certificate", None)
     automaton = automaton_of(task)
     moves, table = _moves(model), model.table.tolist()
-    _, H, n = moves.shape
-    heads, digits = np.arange(H), n ** np.arange(H)
     malformed = {q for q, row in enumerate(automaton.table) if automaton.answers[q] == UNASKED and set(row) == {q}}
 
     # The start is not among these until a word returns to it, since the empty word is not asked.
@@ -52,8 +50,7 @@ def certify(run: Run[Any]) -> Mistake | None:
     while queue:
         before = queue.popleft()
         joint, state = before or (0, 0)
-        joints = moves[:, heads, joint // digits % n] @ digits  # after each token
-        for token, pair in enumerate(zip(joints.tolist(), automaton.table[state], strict=True)):
+        for token, pair in enumerate(zip(rounding.successors(moves, joint), automaton.table[state], strict=True)):
             if pair in came_from or pair[1] in malformed:
                 continue
             came_from[pair] = (before, token)

@@ -20,7 +20,7 @@ from .layers import OneTry, WithAddedInput
 SEEDS = list(range(10, 20))
 GROUPS = ["S5", "A5"]
 FOUR_TASKS = ["parity", "cycle-navigation", "even-pairs", "arithmetic"]
-ABLATION_STEPS = 2000  # steps
+ABLATION_STEPS = 2000
 LONG_WORD = 10_000
 ARMS: dict[str, dict[str, Any]] = {
     "the whole recipe": {},

@@ -33,11 +33,7 @@ class Snapshots:
         moves = self.by_step[steps[-1]].argmax(-2).numpy()
         words = training_words(task, Settings(min_length=32, max_length=32), stream("train"))
         examples = rounding.collect(moves, words, _EXAMPLES)
-
-        def accuracy(head: int) -> float:
-            table = rounding.commonest_labels(examples, [head], moves.shape[2])
-            return float((table[examples.places[:, head]] == examples.labels).mean())
-
-        best = max(range(moves.shape[1]), key=accuracy)
+        _, H, n = moves.shape
+        best = max(range(H), key=lambda head: rounding.table_accuracy(examples, examples, [head], n))
         shown = torch.linspace(0, len(steps) - 1, count).round().int().tolist()
         return {steps[i]: self.by_step[steps[i]][:, best] for i in shown}
