@@ -157,7 +157,7 @@ _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     # Many small heads find a group that a few large ones miss: each is a separate try.
     "group": {key: _PAPER_GROUP[key] for key in (*PROBLEM[1:], "test_words")}
     | {"labels": "all", "steps": 10_000, "weight_decay": 0.01}
-    | {"width": 72, "heads": 12, "head_size": 6, "convolution": 0},
+    | {"width": 72, "heads": 12, "head_size": 8, "convolution": 0},
     # The lengths of the field's usual benchmark (Deletang et al., 2023).
     "regular": {"labels": "last", "min_length": 1, "max_length": 40, "test_min_length": 40, "test_max_length": 256}
     | {"steps": 4000, "layers": 2, "weight_decay": 0.0},

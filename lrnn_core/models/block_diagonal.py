@@ -1,5 +1,7 @@
 """h_t = A(x_t) h_{t-1}, where each head's A is a small free matrix, and only the direction of its state is read."""
 
+from typing import Any, ClassVar
+
 import torch
 from torch import Tensor, nn
 
@@ -24,6 +26,7 @@ class BlockDiagonal(LinearRecurrence):
 
     no_range = "its matrices are unconstrained, but for their scale"
     embedding_rate = 30.0
+    own_recipe: ClassVar[dict[str, Any]] = {"group": {"head_size": 6}}  # a block costs the square of its size
 
     def __init__(self, width: int, *, heads: int = 16, head_size: int = 5, backend: str = "auto") -> None:
         super().__init__()

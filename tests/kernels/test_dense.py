@@ -104,6 +104,7 @@ def test_gelu_over_its_whole_range():
         (30, 39, 128, {"factors": 1, "head_size": 32, "convolution": 4, "eigenvalues": "[0,1]"}),
         (300, 2, 20, {"factors": 3, "heads": 3, "head_size": 6, "convolution": 3}),
         (2, 270, 33, {"factors": 2, "heads": 5, "head_size": 6, "saturating": True}),
+        (9, 33, 72, {"factors": 2, "heads": 3, "head_size": 8}),
         (1, 1, 4, {"factors": 1, "heads": 1, "head_size": 6, "convolution": 1}),
     ],
 )

@@ -13,7 +13,7 @@ from torch import Tensor
 from ..buffers import new
 from .launch import Pointer, inline, launch
 from .matrices import called
-from .simd import absent, load, prefetch, shift, splat, sqrt, store, total, width
+from .simd import absent, halved, load, prefetch, shift, splat, sqrt, store, total, width
 
 _NUMBERS = 4096  # in a block, which is read twice and so should stay in the first-level cache
 _BLOCKS = 4  # in a task
@@ -48,6 +48,9 @@ def normalize(
     if D == 16:
         _find_factors(x, factors, share, eps, rows, 16)
         scale(x, weight, factors, y, rows, 16)
+    elif D == 8:
+        _find_factors(halved(x), halved(factors), share, eps, rows, 8)
+        scale(halved(x), halved(weight), factors, halved(y), rows, 8)
     else:
         _find_factors(x, factors, share, eps, rows, D)
         scale(x, weight, factors, y, rows, D)
@@ -84,6 +87,8 @@ def gradients(
     """dx, which may be dy. The weight's gradient is added to `dweight`."""
     if D == 16:
         _pull_back(x, weight, share, factors, dy, dx, dweight, rows, 16)
+    elif D == 8:
+        _pull_back(halved(x), halved(weight), share, factors, halved(dy), halved(dx), halved(dweight), rows, 8)
     else:
         _pull_back(x, weight, share, factors, dy, dx, dweight, rows, D)
 
@@ -106,6 +111,8 @@ def unit_gradients(y: Pointer, factors: Pointer, dy: Pointer, dx: Pointer, rows:
     """dx, which may be dy, from the unit vectors y themselves."""
     if D == 16:
         _tangents(y, factors, dy, dx, rows, 16)
+    elif D == 8:
+        _tangents(halved(y), factors, halved(dy), halved(dx), rows, 8)
     else:
         _tangents(y, factors, dy, dx, rows, D)
 

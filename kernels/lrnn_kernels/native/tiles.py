@@ -14,7 +14,12 @@ _WIDE_REGISTERS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def lanes_for(x: Tensor, *sizes: int) -> int:
-    """A key's numbers are loaded once for each strip, and loads are the limit unless a strip spans two registers."""
+    """A key's numbers are loaded once for each strip, and loads are the limit unless a strip spans two registers.
+
+    The smallest heads get a narrow strip, since most lanes of a wider one would be idle.
+    """
+    if sizes and max(sizes) <= 8:
+        return 8
     fits = all(-size % 32 < 16 for size in sizes)
     return 32 if fits and _WIDE_REGISTERS and x.dtype == torch.float32 else 16
 
