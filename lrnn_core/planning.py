@@ -98,11 +98,14 @@ def _own_recipe(model: Model, task: Task, chosen: dict[str, Any]) -> dict[str, A
     """What a family declares for itself. A hybrid has no such recipe, since its layers share their options."""
     if isinstance(model, Hybrid):
         return {}
-    own = getattr(constructor(model), "own_recipe", {})
+    family = constructor(model)
+    own = getattr(family, "own_recipe", {})
     declared = {name: value for name, value in own.items() if name not in KINDS} | own.get(task.kind, {})
     if "layers" in declared:
         declared["layers"] = min(declared["layers"], chosen["layers"])
     allowed = [*_A_FAMILYS_OWN, *(name for name in layer_defaults(model) if name != "eigenvalues")]
+    if isinstance(family, type) and "own_recipe" not in vars(family):  # a subclass need not offer its parent's options
+        declared = {name: x for name, x in declared.items() if name in allowed or name in setting_defaults()}
     for name in declared:
         if name not in allowed:
             raise ValueError(

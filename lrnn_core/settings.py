@@ -46,7 +46,7 @@ LARGEST = {
 }
 _MAY_BE_ZERO = {
     "weight_decay", "warmup", "cooldown", "clip", "label_smoothing", "ramp", "ramp_start", "curriculum", "batch_tokens",
-    "validate_every", "stop_at", "patience", "review_every", "parameters", "convolution",
+    "validate_every", "stop_at", "patience", "review_every", "parameters", "convolution", "beta_bias",
 }  # fmt: skip
 _CHOICES = {"labels": ("all", "last"), "optimizer": OPTIMIZERS, "draw": ("uniform", "longest", "half-longest")}
 FUNCTIONS = ("optimizer", "length_schedule", "block")
@@ -163,7 +163,7 @@ class Settings:
 
 _ADDED = [field.name for field in dataclasses.fields(Settings) if field.kw_only]
 _STORED_IF_SET = ["optimizer", "draw", *_ADDED]
-_ADDED_OPTIONS = ["forget_bias"]  # of our layers; stored only when chosen, for the same reason
+_ADDED_OPTIONS = ["forget_bias", "beta_bias"]  # of our layers; stored only when changed, for the same reason
 
 
 def setting_defaults() -> dict[str, Any]:
@@ -228,8 +228,8 @@ def resolve(model: Model, recipe: dict[str, Any], overrides: dict[str, Any]) -> 
             raise unknown(f"option for {model_name(model)}:", name, [*general, *options])
     chosen = recipe | overrides
     if isinstance(model, str):
-        defaults = {name: value for name, value in options.items() if name not in _ADDED_OPTIONS}
-        layer = _checked_options(model, defaults | chosen)
+        layer = _checked_options(model, options | chosen)
+        layer = {name: x for name, x in layer.items() if name not in _ADDED_OPTIONS or x != options[name]}
     else:  # a user's function keeps its own defaults, and so does each family of a hybrid
         layer = {name: value for name, value in overrides.items() if name not in general}
         for family in families(model):

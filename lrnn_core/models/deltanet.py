@@ -143,9 +143,17 @@ class DeltaProduct(LinearRecurrence):
 
 
 class DeltaNet(DeltaProduct):
-    """One factor a token."""
+    """One factor a token.
 
-    own_recipe: ClassVar[dict[str, Any]] = {"parity": {"learning_rate": 3e-2}}  # takes beta near enough to 2
+    Args:
+        beta_bias: Added to the first bias of beta's logit, in half of the heads. With 2 they start near the top of
+            the range, which in [-1, 1] is a reflection at every token.
+    """
+
+    own_recipe: ClassVar[dict[str, Any]] = {
+        "parity": {"learning_rate": 3e-2},  # takes beta near enough to 2
+        "arithmetic": {"learning_rate": 2e-3, "beta_bias": 2.0},
+    }
 
     def __init__(
         self,
@@ -156,9 +164,12 @@ class DeltaNet(DeltaProduct):
         head_size: int = 16,
         convolution: int = 0,
         saturating: bool = False,
+        beta_bias: float = 0.0,
         backend: str = "auto",
     ) -> None:
         super().__init__(
             width, eigenvalues=eigenvalues, factors=1, heads=heads, head_size=head_size, convolution=convolution,
             saturating=saturating, backend=backend,
         )  # fmt: skip
+        with torch.no_grad():
+            self.to_beta.bias[heads // 2 :] += beta_bias

@@ -162,6 +162,30 @@ def test_a_familys_own_recipe_may_depend_on_the_kind_of_task_and_may_only_lower_
     assert [(settings.layer["heads"], settings.layers) for settings in (parity, group)] == [(3, 2), (2, 1)]
 
 
+def test_a_subclass_with_fewer_options_takes_the_rest_of_its_parents_recipe():
+    class Fixed(DeltaNet):
+        def __init__(self, width):
+            super().__init__(width, heads=2)
+
+    task = make_task("arithmetic")
+    settings = plan(task, Fixed, "standard", {})
+    assert (settings.learning_rate, settings.layer) == (plan(task, "deltanet", "standard", {}).learning_rate, {})
+
+
+@pytest.mark.parametrize(("eigenvalues", "largest"), [("[0,1]", 1), ("[-1,1]", 2)])
+def test_on_arithmetic_half_of_deltanets_heads_start_near_the_top_of_either_range(eigenvalues, largest):
+    task = make_task("arithmetic")
+    layer = build(task, "deltanet", plan(task, "deltanet", "standard", {"eigenvalues": eigenvalues})).layers[0]
+    shares = layer.factors(torch.zeros(1, 1, 64)).beta.flatten() / largest
+    assert shares.tolist() == pytest.approx([0.5, 0.5, 0.88, 0.88], abs=0.04)
+
+
+def test_an_added_option_is_stored_only_if_it_changes_the_layer():
+    task = make_task("arithmetic")
+    assert "beta_bias" not in plan(task, "deltanet", "standard", {"beta_bias": 0}).layer
+    assert "beta_bias" not in plan(task, "deltanet", "laptop", {}).layer
+
+
 @pytest.mark.parametrize("name", ["steps", "labels", "max_length", "width", "eigenvalues", "haeds"])
 def test_a_familys_own_recipe_cannot_change_the_problem_or_the_budget(name):
     greedy = type("Greedy", (DeltaNet,), {"own_recipe": {name: 1}})
