@@ -3,6 +3,8 @@
 A rule reads only runs with the paper's task, labels, lengths and metric. A claim with no such runs has no rule.
 """
 
+from collections.abc import Callable
+
 from lrnn_lab.report.book import book_summaries
 from lrnn_lab.report.cells import Cell
 from lrnn_lab.report.curves import papers_metric
@@ -37,14 +39,17 @@ def figures(*scores: float | None) -> str:
     return " / ".join("–" if score is None else f"{score:z.3f}" for score in scores)
 
 
-def judge_ranges(signed: Cell, positive: Cell, high: float, low: float = 1.0) -> Judgement:
+def judge_ranges(
+    signed: Cell, positive: Cell, high: float, low: float = 1.0, score: Callable[[Cell], float] = median
+) -> Judgement:
     """Agrees if [-1,1] leads and reaches `high` while [0,1] stays under `low`; partly if it only leads."""
-    ours = figures(median(signed), median(positive))
+    ahead, behind = score(signed), score(positive)
+    ours = figures(ahead, behind)
     if not fits(signed):
         return ours, NO_EVIDENCE
-    if median(signed) < median(positive) + LEAD:
+    if ahead < behind + LEAD:
         return ours, "differs"
-    return ours, "agrees" if median(signed) >= high and median(positive) <= low else "partly"
+    return ours, "agrees" if ahead >= high and behind <= low else "partly"
 
 
 def _gap(task: str, model: str, high: float, low: float = 1.0, label: str = "") -> Rule:
@@ -80,9 +85,15 @@ def _parity_baselines(find: FindCell) -> Judgement:
 
 def _all_of_s5(find: FindCell) -> Judgement:
     """A failure means something only if a model that can express the group learns it on the same budget."""
-    deltanet, control = find("S5", "deltanet", SIGNED, "depth 1"), find("S5", "full-matrix", None, "depth 1")
+    deltanet, control = find("S5", "deltanet", SIGNED), find("S5", "full-matrix")
     ours = figures(median(deltanet), median(control))
     return ours, verdict(not fits(deltanet)) if fits(control) else NO_EVIDENCE
+
+
+def _four_reflections(find: FindCell) -> Judgement:
+    """Judged at four times the training length."""
+    signed, positive = (find("S5", "deltaproduct", each, "twice the steps") for each in (SIGNED, POSITIVE))
+    return judge_ranges(signed, positive, high=0.9, low=AT_CHANCE, score=lambda cell: cell.median_at(128))
 
 
 def _z60(find: FindCell) -> Judgement:
@@ -128,11 +139,18 @@ CLAIMS = [
     ),
     Claim("With four tokens an element, five such layers follow all of S5 to about 200 tokens", "Figure 4", "a plot"),
     Claim(
-        "One DeltaNet layer does not learn all of S5, though a full matrix can",
-        "Figure 4",
+        "On all of S5, one DeltaNet layer with [−1, 1] does not fit, though a full matrix does",
+        "Figure 4 and its appendix",
         "a plot",
-        sweep="figure4",
+        sweep="s5-standard",
         rule=_all_of_s5,
+    ),
+    Claim(
+        "With four reflections a token, one layer follows all of S5 to length 128, and only with [−1, 1]",
+        "allowed by Theorem 3, but not trained there",
+        "",
+        sweep="s5-standard",
+        rule=_four_reflections,
     ),
     Claim("[−1, 1] helps DeltaNet to add mod 60, at length 64", "Figure 8", "a plot", sweep="figure4", rule=_z60),
     Claim("A large DeltaNet has about the same accuracy on language, in %, in either range", "Table 4", "45.8 / 46.1"),

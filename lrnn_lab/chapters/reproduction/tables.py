@@ -56,6 +56,20 @@ def results(cells: list[Cell]) -> str:
     return markdown_table(list(filled), zip(*filled.values(), strict=True))
 
 
+def validation_by_rate(sweep: str, model: str, eigenvalues: str) -> dict[float, float]:
+    """From a sweep that tunes the learning rate with one seed: each rate's scaled accuracy on validation words."""
+    (summary,) = book_summaries(sweep)
+    runs = [run for run in summary.rows if (run["model"], run["eigenvalues"]) == (model, eigenvalues)]
+    return {run["settings"]["learning_rate"]: score(run, part="validation_metrics") for run in runs}
+
+
+def rates_table(columns: dict[str, dict[float, float]]) -> str:
+    """A row for each learning rate."""
+    rates = sorted({rate for scores in columns.values() for rate in scores})
+    rows = [[f"{rate:g}", *(figures(scores.get(rate)) for scores in columns.values())] for rate in rates]
+    return markdown_table(["learning rate", *columns], rows)
+
+
 def _words(run: Row) -> float:
     """Runs of release 0.1.0 did not count their words, and had only full batches."""
     return run["cost"].get("words", run["settings"]["steps"] * run["settings"]["batch_size"])
