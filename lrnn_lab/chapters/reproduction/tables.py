@@ -4,7 +4,7 @@ import statistics
 
 from lrnn_core import presets
 from lrnn_lab.report.book import book_cells, book_summaries
-from lrnn_lab.report.cells import Cell, score
+from lrnn_lab.report.cells import Cell, score, sequence_accuracy_at
 from lrnn_lab.report.curves import papers_metric
 from lrnn_lab.report.published import comparable
 from lrnn_lab.runs.rows import Row
@@ -54,6 +54,15 @@ def results(cells: list[Cell]) -> str:
     }
     filled = {title: column for title, column in columns.items() if set(column) != {figures(None)}}
     return markdown_table(list(filled), zip(*filled.values(), strict=True))
+
+
+def results_at(cells: list[Cell], length: int) -> str:
+    """For groups, where every model may be at 0 by the end of the test: sequence accuracy at a shorter length."""
+    rows = []
+    for cell in cells:
+        seeds = " ".join(figures(sequence_accuracy_at(run, length)) for run in cell.runs)
+        rows.append([_title(cell), figures(fit(cell)), seeds, f"**{figures(cell.median_at(length))}**"])
+    return markdown_table(["model", "at the training length", f"each seed, at {length}", "median"], rows)
 
 
 def validation_by_rate(sweep: str, model: str, eigenvalues: str) -> dict[float, float]:
