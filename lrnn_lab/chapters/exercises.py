@@ -30,10 +30,10 @@ EXERCISES = {
 }
 
 
-def check(name: str, answer: Any) -> Feedback:
-    """Judge an answer and print the verdict. A wrong or missing answer never stops "Run all"."""
+def check(name: str, answer: Any, *, quiet: bool = False) -> Feedback:
+    """Judge an answer and print the verdict, unless it is right and `quiet`. No answer ever stops "Run all"."""
     chapter, _, exercise = exercise_today(name, EXERCISES).partition(".")
     chapter = choose("chapter", chapter, EXERCISES)
     exercise = choose("exercise", exercise, EXERCISES[chapter])
     checkers = importlib.import_module(f"lrnn_lab.chapters.{chapter}.exercises")
-    return judge(getattr(checkers, exercise), answer)
+    return judge(getattr(checkers, exercise), answer, quiet=quiet)

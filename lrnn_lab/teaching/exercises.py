@@ -1,13 +1,22 @@
 """Judging an answer to an exercise.
 
-A checker returns quietly for a right answer, and raises `Mistake` with a hint for a wrong one.
+A checker returns quietly for a right answer, and raises `Mistake` with a hint for a wrong one. Checkers are
+written in NumPy, so that the site can run the very same ones in a browser, where there is no torch.
 """
 
 import dataclasses
+import functools
+import sys
+import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
+import numpy as np
+
+if TYPE_CHECKING:
+    import torch
+
+Checker = Callable[[Any], None]
 
 
 class Mistake(Exception):
@@ -32,8 +41,8 @@ class Feedback:
         """`judge` has printed it already."""
 
 
-def judge(checker: Callable[[Any], None], answer: Any) -> Feedback:
-    """Judge an answer and print the verdict. A wrong or missing answer never stops "Run all"."""
+def judge(checker: Checker, answer: Any, *, quiet: bool = False) -> Feedback:
+    """Judge an answer and print the verdict, unless it is right and `quiet`. No answer ever stops "Run all"."""
     try:
         if answer is ... or answer is None:
             raise NotImplementedError
@@ -47,32 +56,105 @@ def judge(checker: Callable[[Any], None], answer: Any) -> Feedback:
         feedback = Feedback("wrong", f"✗ Not yet. {mistake}")
     except Exception as error:  # the reader's own code failed
         feedback = Feedback("wrong", f"✗ Checking your answer raised {type(error).__name__}: {error}")
-    print(feedback.message)
+    if not (quiet and feedback.verdict == "right"):
+        print(feedback.message)
     return feedback
 
 
-def tensor(value: Any, shape: tuple[int, ...] | None = None) -> torch.Tensor:
-    """An answer as a double-precision CPU tensor of the expected shape."""
+def in_numpy_or_torch(checker: Checker) -> Checker:
+    """For a checker that passes arrays to the answer: one that fails with them gets a second try, with tensors.
+
+    Either way the answer gets copies, which it may change.
+    """
+
+    @functools.wraps(checker)
+    def check_both(answer: Any) -> None:
+        with_arrays = _fault(checker, answer, np.copy)
+        if with_arrays is None:
+            return
+        if "torch" not in sys.modules:
+            raise with_arrays
+        with_tensors = _fault(checker, answer, sys.modules["torch"].tensor)
+        if with_tensors is None:
+            return
+        # A hint helps more than an error. Between two errors, the one in the answer's own library is the real one.
+        names = getattr(getattr(answer, "__code__", None), "co_names", ())
+        faults = [with_arrays, with_tensors] if {"np", "numpy"} & set(names) else [with_tensors, with_arrays]
+        raise next((fault for fault in faults if isinstance(fault, Mistake)), faults[0])
+
+    return check_both
+
+
+def _fault(checker: Checker, answer: Any, convert: Callable[[np.ndarray], Any]) -> Exception | None:
+    def converted(argument: Any) -> Any:
+        if isinstance(argument, tuple):
+            return tuple(map(converted, argument))
+        return convert(argument) if isinstance(argument, np.ndarray) else argument
+
+    try:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # from mixing the two libraries
+            checker(lambda *arguments: answer(*converted(arguments)))
+    except Exception as error:
+        return error
+    return None
+
+
+def array(value: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A number, list, array or tensor as a double-precision array of the expected shape."""
     if value is None or value is ...:
         raise Mistake("Your function returned nothing. Is a `return` missing?")
-    result = torch.as_tensor(value).detach().cpu()
-    if shape is not None and result.shape != shape:
+    result = np.asarray(_as_lists(value))
+    if result.dtype.kind not in "biufc":
+        raise Mistake(f"The result should hold numbers, but it is {value!r:.60}.")
+    if shape is not None and result.shape != tuple(shape):
         raise Mistake(f"The result should have shape {list(shape)}, but it has {list(result.shape)}.")
-    return result.to(torch.promote_types(result.dtype, torch.float64))
+    return result.astype(np.promote_types(result.dtype, np.float64))
+
+
+def _as_lists(value: Any) -> Any:
+    """NumPy cannot read a tensor that has a gradient or is on a GPU, but every tensor can give its numbers."""
+    if isinstance(value, tuple | list):
+        return [_as_lists(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def number(value: Any) -> float:
+    """An answer that should be one real number."""
+    result = array(value, ())
+    if result.imag:
+        raise Mistake(f"The result should be a real number, but it is {result:.3g}.")
+    return float(result.real)
+
+
+def tensor(value: Any, shape: tuple[int, ...] | None = None) -> "torch.Tensor":
+    """`array`, for a checker that is written in torch."""
+    import torch
+
+    return torch.from_numpy(array(value, shape))
 
 
 def close(got: Any, wanted: Any, tolerance: float = 1e-4) -> bool:
-    got, wanted = tensor(got), tensor(wanted)
-    return got.shape == wanted.shape and bool(((got - wanted).abs() <= tolerance).all())
+    got, wanted = array(got), array(wanted)
+    return got.shape == wanted.shape and bool((abs(got - wanted) <= tolerance).all())
 
 
 def compare(got: Any, wanted: Any, otherwise: str, *mistakes: tuple[Any, str]) -> None:
     """Raise the hint of the first (wrong value, hint) that `got` equals, or `otherwise` for any other mistake."""
-    got = tensor(got, tuple(tensor(wanted).shape))
+    got = array(got, array(wanted).shape)
     if not close(got, wanted, 1e-3):
         raise Mistake(next((hint for wrong, hint in mistakes if close(got, wrong, 1e-3)), otherwise))
 
 
-def normal(*shape: int) -> torch.Tensor:
-    """Normal numbers, the same at every call."""
-    return torch.randn(shape, generator=torch.Generator().manual_seed(0))
+def single(values: Any) -> np.ndarray:
+    """In single precision, which is what an answer in torch expects to be given."""
+    return np.asarray(values, dtype=np.float32)
+
+
+def normal(*shape: int) -> np.ndarray:
+    """Normal numbers in single precision, the same at every call."""
+    return single(np.random.default_rng(0).normal(size=shape))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """A vector, or each row of a matrix, at length 1."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -1,9 +1,11 @@
 """The conventions that every chapter keeps."""
 
 import ast
+import doctest
 import re
 
 import nbformat
+import numpy as np
 import pytest
 
 from support import ROOT
@@ -44,7 +46,7 @@ def test_each_exercise_has_a_stub_a_folded_solution_and_a_grading_cell(cells):
         assert solution.metadata.jupyter.source_hidden
         assert re.search(r"### BEGIN SOLUTION.*### END SOLUTION", solution.source, re.S)
         assert grading.metadata.nbgrader.grade
-        assert grading.source.endswith("assert " + stub.source.splitlines()[-1])
+        assert grading.source.endswith(f"assert {stub.source.splitlines()[-1][:-1]}, quiet=True)")
     ids = [cell.metadata.nbgrader.grade_id for cell in cells if "nbgrader" in cell.metadata]
     assert len(set(ids)) == len(ids) == 2 * len(stubs)
 
@@ -52,3 +54,16 @@ def test_each_exercise_has_a_stub_a_folded_solution_and_a_grading_cell(cells):
 def test_no_control_runs_before_it_is_used(cells):
     """Papermill can hang when a cell writes to an Output widget, as `interact` does at once."""
     assert not any(re.search(r"\binteract(ive)?\(", cell.source) for cell in cells)
+
+
+def test_each_exercise_that_a_page_can_run_has_an_example_that_its_solution_gives(cells):
+    for stub in tagged(cells, "your-turn"):
+        if {"needs-torch", "needs-triton"} & set(stub.metadata.tags):
+            continue
+        question, _, solution = cells[cells.index(stub) - 1 :][:3]
+        (example,) = re.findall(r"```pycon\n(.*?)```", question.source, re.S)
+        names = {"np": np}  # all that the page gives an answer
+        exec(solution.source, names)
+        test = doctest.DocTestParser().get_doctest(example, names, solution.metadata.nbgrader.grade_id, None, 0)
+        failed, tried = doctest.DocTestRunner().run(test)
+        assert tried > failed == 0

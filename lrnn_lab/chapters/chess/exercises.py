@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
 
-from lrnn_lab.teaching.exercises import compare
+from lrnn_lab.teaching.exercises import (
+    compare,
+)
 
 
 def move_matrix(answer: Callable[[int, int, int], Any]) -> None:
     """Clear the target, and then exchange it with the origin."""
     for origin, target, n in ((0, 2, 4), (4, 1, 5)):
-        I = torch.eye(n)
-        clear = I - I[target].diag()
-        outer = torch.outer(I[origin] - I[target], I[origin] - I[target])
+        I = np.eye(n)
+        clear = I - np.diag(I[target])
+        outer = np.outer(I[origin] - I[target], I[origin] - I[target])
         compare(
             answer(origin, target, n),
             (I - outer) @ clear,

@@ -5,20 +5,22 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
 
-from lrnn_lab.teaching.exercises import Mistake, close, tensor
-
-
-def _number(value: Any) -> complex:
-    """`tensor` would round a Python number to single precision."""
-    return complex(value if isinstance(value, int | float | complex) else tensor(value, ()).item())
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+    in_numpy_or_torch,
+    number,
+    single,
+)
 
 
 def turn(answer: Callable[[int, int], Any]) -> None:
     """The complex number that turns the state anticlockwise by x / m of a circle."""
     for x, m in ((1, 3), (3, 7), (7, 60), (0, 4)):
-        got = _number(answer(x, m))
+        got = complex(array(answer(x, m), ()))
         angle = 2 * math.pi * x / m
         if close(got, cmath.exp(1j * angle)):
             continue
@@ -48,12 +50,12 @@ def can_count(answer: Callable[[int, int], Any]) -> None:
         (12, 6, False, "Does m divide the longest period that these layers can have?"),
         (64, 6, True, "Does m divide the longest period that these layers can have?"),
     ):
-        if bool(tensor(answer(m, layers), ())) != wanted:
+        if bool(array(answer(m, layers), ())) != wanted:
             raise Mistake(f"For m = {m} and layers = {layers} the answer is {wanted}. {hint}")
 
 
-def _rotation(angle: float) -> torch.Tensor:
-    return torch.tensor([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+def _rotation(angle: float) -> np.ndarray:
+    return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
 def keys(answer: Callable[[float], Any]) -> None:
@@ -61,11 +63,11 @@ def keys(answer: Callable[[float], Any]) -> None:
     for angle in (0.7, 2 * math.pi / 3, 4.0, 0.0):
         pair = answer(angle)
         if isinstance(pair, tuple | list) and pair:
-            pair = torch.stack([tensor(key, (2,)) for key in pair])
-        pair = tensor(pair, (2, 2))
-        if not close(pair.norm(dim=1), torch.ones(2)):
+            pair = np.stack([array(key, (2,)) for key in pair])
+        pair = array(pair, (2, 2))
+        if not close(np.linalg.norm(pair, axis=1), np.ones(2)):
             raise Mistake("Each key must have length 1, or its factor is not a reflection.")
-        first, second = (torch.eye(2) - 2 * torch.outer(key, key) for key in pair)
+        first, second = (np.eye(2) - 2 * np.outer(key, key) for key in pair)
         if close(second @ first, _rotation(angle)):
             continue
         for wrong, hint in (
@@ -82,7 +84,7 @@ def keys(answer: Callable[[float], Any]) -> None:
 def first_error(answer: Callable[[float, int], Any]) -> None:
     """The first step at which turning by `angle` leaves the state over half a place from where it should be."""
     for angle, m in ((120.7, 3), (119.93, 3), (6.007, 60), (71.3, 5), (121.0, 3)):
-        got = _number(answer(angle, m)).real
+        got = number(answer(angle, m))
         drift = abs(angle - 360 / m)
         wanted = math.floor(180 / m / drift) + 1
         if got == wanted:
@@ -100,16 +102,17 @@ def first_error(answer: Callable[[float, int], Any]) -> None:
         raise Mistake(f"For angle {angle} and m = {m} you give {got:g}. {hint}")
 
 
-def mod_four(answer: Callable[[torch.Tensor], Any]) -> None:
+@in_numpy_or_torch
+def mod_four(answer: Callable[[np.ndarray], Any]) -> None:
     """Layer 2's multipliers, from layer 1's signs, such that the two layers' signs give the count mod 4."""
-    count = torch.arange(1, 25)
-    below = 1.0 - 2 * (count % 2)
-    a = tensor(answer(below.clone()), below.shape)
-    if a.is_complex():
+    count = np.arange(1, 25)
+    below = single(1 - 2 * (count % 2))
+    a = array(answer(below), below.shape)
+    if np.iscomplexobj(a):
         raise Mistake("A complex multiplier could do it in one layer. Here the multipliers must be real.")
     if not close(a[2:], a[:-2]):
         raise Mistake("Each multiplier may depend only on layer 1's sign at that step, not on the position.")
     if close(a[0], a[1]):
         raise Mistake("With one multiplier for every step, layer 2 has period 2 at most. Make it depend on layer 1.")
-    if not close(a.abs(), torch.ones_like(a)):
+    if not close(abs(a), np.ones_like(a)):
         raise Mistake("A multiplier other than +1 or -1 makes the state fade or explode.")

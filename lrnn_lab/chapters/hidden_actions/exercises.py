@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from lrnn_lab.teaching.exercises import compare
+from lrnn_lab.teaching.exercises import (
+    compare,
+    in_numpy_or_torch,
+    single,
+)
 
 
 def maybe_beta(answer: Callable[[float], Any]) -> None:
@@ -22,20 +25,21 @@ def maybe_beta(answer: Callable[[float], Any]) -> None:
         )
 
 
-def filter_step(answer: Callable[[Tensor, Tensor, Tensor], Any]) -> None:
+@in_numpy_or_torch
+def filter_step(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> None:
     """Move by T, and then condition on a mask."""
-    belief = torch.tensor([0.5, 0.3, 0.2])
-    mask = torch.tensor([1.0, 0.0, 1.0])
-    T = torch.tensor([[0.1, 0.6, 0.0], [0.7, 0.4, 0.5], [0.2, 0.0, 0.5]])
+    belief = single([0.5, 0.3, 0.2])
+    mask = single([1.0, 0.0, 1.0])
+    T = single([[0.1, 0.6, 0.0], [0.7, 0.4, 0.5], [0.2, 0.0, 0.5]])
     h = mask * (T @ belief)
     early = T @ (mask * belief)
     transposed = mask * (T.T @ belief)
     compare(
-        answer(belief.clone(), T.clone(), mask.clone()),
+        answer(belief, T, mask),
         h / h.sum(),
         "Multiply by T, then by the mask, then rescale.",
         (h, "That is the linear form. A belief adds up to 1."),
-        (h / h.norm(), "Divide by the sum, not by the Euclidean length."),
+        (h / np.linalg.norm(h), "Divide by the sum, not by the Euclidean length."),
         (early / early.sum(), "The order is reversed: the look comes after the move."),
         (transposed / transposed.sum(), "A belief is a column, so T multiplies it from the left."),
     )

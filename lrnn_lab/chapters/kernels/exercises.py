@@ -3,41 +3,50 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
 
-from lrnn_core import ops
-from lrnn_lab.teaching.exercises import Mistake, Unavailable, close, tensor
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    Unavailable,
+    array,
+    close,
+    in_numpy_or_torch,
+    normal,
+    single,
+    unit,
+)
 
 
-def running_sign(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
+@in_numpy_or_torch
+def running_sign(answer: Callable[[np.ndarray], np.ndarray]) -> None:
     """The sign of each running product."""
-    g = torch.tensor([0.5, -0.2, -0.9, 0.7, -1e-30, 1e-30, -1e-30, -0.4, 0.1])
-    got = tensor(answer(g.clone()), g.shape)
-    wanted = g.sign().cumprod(0)
-    if close(got, g.sign()):
+    g = single([0.5, -0.2, -0.9, 0.7, -1e-30, 1e-30, -1e-30, -0.4, 0.1])
+    got = array(answer(g), g.shape)
+    wanted = np.sign(g).cumprod()
+    if close(got, np.sign(g)):
         raise Mistake("Those are the signs of the decays themselves. Each one flips everything after it.")
     if close(got, (1 - wanted) / 2):
         raise Mistake("That is the parity as 0 and 1. Turn it into +1 and -1.")
-    if close(got, g.cumprod(0).sign()):
+    if close(got, np.sign(g.cumprod())):
         raise Mistake("The product of tiny decays rounds to zero and loses its sign. Take the signs first.")
     if not close(got, wanted):
         raise Mistake("Entry t should be -1 if an odd number of g[0], ..., g[t] are negative, and +1 otherwise.")
 
 
-def wy(answer: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> None:
+@in_numpy_or_torch
+def wy(answer: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
     """W such that I - K^T W is the product of the factors, the first on the right."""
-    generator = torch.Generator().manual_seed(0)
-    K = torch.nn.functional.normalize(torch.randn(4, 5, generator=generator), dim=1)
-    beta = 2 * torch.rand(4, generator=generator)
-    I = torch.eye(5)
-    factors = [I - b * torch.outer(k, k) for k, b in zip(K, beta, strict=True)]
-    W = tensor(answer(K.clone(), beta.clone()), K.shape)
-    got = I - K.double().T @ W
+    K = unit(normal(4, 5))
+    beta = single([1.3, 0.4, 1.9, 0.8])
+    I = np.eye(5)
+    factors = [I - b * np.outer(k, k) for k, b in zip(K, beta, strict=True)]
+    W = array(answer(K, beta), K.shape)
+    got = I - K.T @ W
     if close(W, beta[:, None] * K):
         raise Mistake("That is right only for orthogonal keys. Each factor acts on what the earlier ones left.")
-    if close(got, torch.linalg.multi_dot(factors)):
+    if close(got, np.linalg.multi_dot(factors)):
         raise Mistake("The product is reversed. A step depends on the earlier ones, so use the lower triangle.")
-    if not close(got, torch.linalg.multi_dot(factors[::-1])):
+    if not close(got, np.linalg.multi_dot(factors[::-1])):
         raise Mistake(
             "Set V = 0 in the chunk's equation for U, and write U = -W H. The triangle excludes the diagonal."
         )
@@ -52,6 +61,10 @@ def triton_scan(answer: Any) -> None:
         import triton
     except ImportError:
         raise Unavailable("Triton is not installed here; it exists for Linux only.") from None
+
+    import torch  # only here, since the site runs the other checks without it
+
+    from lrnn_core import ops
 
     B, T, D = 3, 5, 4
     margin = 4096

@@ -4,18 +4,25 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from lrnn_lab.teaching.exercises import Mistake, close, compare, tensor
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+    compare,
+    in_numpy_or_torch,
+    single,
+)
 
 
-def perplexity(answer: Callable[[Tensor], Any]) -> None:
+@in_numpy_or_torch
+def perplexity(answer: Callable[[np.ndarray], Any]) -> None:
     """From the probability that the model gave each right token."""
-    p = torch.tensor([0.5, 0.125, 0.25, 0.02])
-    loss = -p.log().mean().item()
+    p = single([0.5, 0.125, 0.25, 0.02])
+    loss = -np.log(p).mean()
     compare(
-        answer(p.clone()),
+        answer(p),
         math.exp(loss),
         "Take the mean of -log p, and undo the logarithm.",
         (loss, "That is the mean loss. Perplexity is its exponential."),
@@ -27,7 +34,7 @@ def perplexity(answer: Callable[[Tensor], Any]) -> None:
 def break_even(answer: Callable[[int, int], Any]) -> None:
     """The length at which attention's keys and values are as many numbers as DeltaNet's state."""
     for width, heads in ((1024, 8), (64, 4)):
-        got = tensor(answer(width, heads), ())
+        got = array(answer(width, heads), ())
         size = width / heads
         if close(got, size):
             raise Mistake("Attention keeps a key and a value for each token, so 2 * width numbers.")

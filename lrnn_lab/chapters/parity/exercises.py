@@ -5,14 +5,21 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
 
-from lrnn_lab.teaching.exercises import Mistake, close, tensor
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+    in_numpy_or_torch,
+    number,
+    single,
+)
 
 
 def signs(answer: Callable[[int], float]) -> None:
     """a(x) such that h <- a(x) h, from h = 1, is +1 for even and -1 for odd."""
-    zero, one = (float(tensor(answer(bit), ())) for bit in (0, 1))
+    zero, one = (number(answer(bit)) for bit in (0, 1))
     if (zero, one) == (-1, 1):
         raise Mistake("That flips on the zeros, so it tracks their parity. A 1 should flip the sign.")
     if zero != 1:
@@ -25,10 +32,11 @@ def signs(answer: Callable[[int], float]) -> None:
         )
 
 
-def stretch(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
+@in_numpy_or_torch
+def stretch(answer: Callable[[np.ndarray], np.ndarray]) -> None:
     """The increasing affine map from [0, 1] onto [-1, 1]."""
-    s = torch.linspace(0, 1, 11)
-    got = tensor(answer(s.clone()), s.shape)
+    s = single(np.linspace(0, 1, 11))
+    got = array(answer(s), s.shape)
     for wrong, hint in (
         (-s, "Negating gives [-1, 0]. That loses +1, which a 0 needs in order to leave the state alone."),
         (s - 1, "Shifting alone gives [-1, 0]. The new range is twice as wide as the old."),
@@ -37,7 +45,7 @@ def stretch(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
             1 - 2 * s,
             "The range is right but reversed. Keep s = 1 meaning 'remember', as the layer's initial weights assume.",
         ),
-        (s.tanh(), "tanh of a number in [0, 1] is still not negative."),
+        (np.tanh(s), "tanh of a number in [0, 1] is still not negative."),
     ):
         if close(got, wrong):
             raise Mistake(hint)
@@ -47,13 +55,14 @@ def stretch(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
         )
 
 
-def reflection(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
+@in_numpy_or_torch
+def reflection(answer: Callable[[np.ndarray], np.ndarray]) -> None:
     """The matrix with eigenvalue -1 along k, of any length, and +1 across it."""
-    for k in (torch.tensor([1.0, 2.0, -2.0]), torch.tensor([0.3, -0.4])):
-        I = torch.eye(len(k))
-        outer = torch.outer(k, k)
-        length = k.norm()
-        got = tensor(answer(k.clone()), I.shape)
+    for k in (single([1, 2, -2]), single([0.3, -0.4])):
+        I = np.eye(len(k))
+        outer = np.outer(k, k)
+        length = np.linalg.norm(k)
+        got = array(answer(k), I.shape)
         for wrong, hint in (
             (
                 I - outer / length**2,
@@ -66,7 +75,7 @@ def reflection(answer: Callable[[torch.Tensor], torch.Tensor]) -> None:
             (I - outer, "Two things: the key is not normalised, and beta = 1 only projects."),
             (I - 2 * outer / length, "k appears twice in k kᵀ, so divide by its length twice."),
             (2 * outer / length**2 - I, "That keeps k and flips everything else. Change the overall sign."),
-            (I - 2, "`k @ k` is a number. You want the matrix `torch.outer(k, k)`."),
+            (I - 2, "`k @ k` is a number. You want the matrix `np.outer(k, k)`."),
         ):
             if close(got, wrong):
                 raise Mistake(hint)
@@ -80,7 +89,7 @@ def lifetime(answer: Callable[[float, float], Any]) -> None:
     """The smallest number of ones n for which |eigenvalue|^n < margin."""
     for eigenvalue, margin in ((-0.9, 0.1), (-0.999, 0.01), (-0.5, 0.3), (-0.99, 0.5), (-0.5, 0.25)):
         try:
-            got = float(tensor(answer(eigenvalue, margin), ()))
+            got = number(answer(eigenvalue, margin))
         except ValueError:
             got = math.nan
         if math.isnan(got):
@@ -102,12 +111,12 @@ def lifetime(answer: Callable[[float, float], Any]) -> None:
 
 def rounding(answer: Callable[[float, float], Any]) -> None:
     """Parity from the state of a layer whose eigenvalues are 0, and which is rounded to float16 at each step."""
-    A = torch.tensor([[-1.5, 1.5], [-1.5, 1.5]], dtype=torch.float64)
-    B = torch.tensor([1.0, 0.1], dtype=torch.float64)
-    state = torch.zeros(2, dtype=torch.float16)
+    A = np.array([[-1.5, 1.5], [-1.5, 1.5]])
+    B = np.array([1.0, 0.1])
+    state = np.zeros(2, dtype=np.float16)
     for ones in range(4):  # these are all the states that there are
         first, second = state.tolist()
-        got = float(tensor(answer(first, second), ()))
+        got = number(answer(first, second))
         if got != ones % 2:
             hint = (
                 "The first two rows of the table come before the state starts to alternate."
@@ -117,4 +126,4 @@ def rounding(answer: Callable[[float, float], Any]) -> None:
             raise Mistake(
                 f"With {ones} ones read, the state is ({first:.5f}, {second:.5f}) and you give {got:g}. {hint}"
             )
-        state = (A @ state.double() + B).half()
+        state = (A @ state + B).astype(np.float16)

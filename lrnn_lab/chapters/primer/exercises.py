@@ -3,18 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+    in_numpy_or_torch,
+    normal,
+)
 
-from lrnn_lab.teaching.exercises import Mistake, close, tensor
 
-
+@in_numpy_or_torch
 def merge(answer: Callable[..., Any]) -> None:
     """Two steps (A, B) as one."""
-    A1, B1, A2, B2 = torch.randn(4, 3, 3, generator=torch.Generator().manual_seed(0))
-    result = answer((A1.clone(), B1.clone()), (A2.clone(), B2.clone()))
+    A1, B1, A2, B2 = normal(4, 3, 3)
+    result = answer((A1, B1), (A2, B2))
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise Mistake("Return a pair: the merged A and the merged B.")
-    A, B = (tensor(x, (3, 3)) for x in result)
+    A, B = (array(x, (3, 3)) for x in result)
     if close(A, A1 @ A2):
         raise Mistake("The product is reversed. The first step acts on the state first, so it stands on the right.")
     if close(A, A1 * A2):

@@ -4,10 +4,14 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
 
 from lrnn_core.automata import from_regex
-from lrnn_lab.teaching.exercises import Mistake, close, tensor
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+)
 
 
 def no_bb(answer: str) -> None:
@@ -22,19 +26,19 @@ def no_bb(answer: str) -> None:
 def reset(answer: Callable[[int, int], Any]) -> None:
     """Keys and values, all with beta = 1, that take any state to e_target."""
     for n, target in [(3, 1), (4, 3)]:
-        keys, values = (tensor(x) for x in answer(n, target))
+        keys, values = (array(x) for x in answer(n, target))
         if keys.ndim != 2 or keys.shape[1] != n or values.shape != keys.shape[:1]:
             raise Mistake(f"Return keys of shape [factors, {n}] and values of shape [factors].")
-        if keys.square().sum(1).max() > 2 + 1e-6:
+        if (keys**2).sum(1).max() > 2 + 1e-6:
             raise Mistake("A key that long has an eigenvalue below -1.")
-        H = torch.eye(n, n + 1, dtype=torch.float64)  # every one-hot state and zero, a column each
+        H = np.eye(n, n + 1)  # every one-hot state and zero, a column each
         for k, v in zip(keys, values, strict=True):
-            H = H + torch.outer(k, v - k @ H)
+            H = H + np.outer(k, v - k @ H)
         if close(H, 0 * H):
             raise Mistake("That clears the state, which is A = 0. One factor must also write the 1.")
-        if not close(H, H[:, :1].expand_as(H)):
+        if not close(H, np.broadcast_to(H[:, :1], H.shape)):
             raise Mistake("The result still depends on the old state. A factor clears one direction, so it takes n.")
-        if not close(H[:, 0], torch.eye(n)[target]):
+        if not close(H[:, 0], np.eye(n)[target]):
             raise Mistake(f"Every state goes to {H[:, 0].tolist()}, but it should go to e_{target}.")
 
 

@@ -3,15 +3,21 @@
 import statistics
 from collections.abc import Callable
 
-import torch
+import numpy as np
 
-from lrnn_lab.teaching.exercises import Mistake, close, tensor
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+    in_numpy_or_torch,
+)
 
 
-def constant_score(answer: Callable[[torch.Tensor, int], float]) -> None:
+@in_numpy_or_torch
+def constant_score(answer: Callable[[np.ndarray, int], float]) -> None:
     """The scaled accuracy of always giving the commonest label."""
     for labels, classes, share in [([0, 3, 3, 1, 3, 4, 2, 3], 5, 1 / 2), ([1, 1, 0, 1], 2, 3 / 4)]:
-        got = tensor(answer(torch.tensor(labels), classes), ())
+        got = array(answer(np.array(labels, dtype=np.int64), classes), ())
         if close(got, share):
             raise Mistake("That is the plain accuracy. Scale it, so that guessing scores 0.")
         if close(got, share - 1 / classes):
@@ -27,7 +33,7 @@ def fair_score(answer: Callable[[dict[float, list[tuple[float, float]]]], float]
         0.01: [(0.99, 0.98), (0.10, 0.11), (0.12, 0.13)],
         0.003: [(0.65, 0.61), (0.70, 0.66), (0.72, 0.68)],
     }
-    got = tensor(answer(runs), ())
+    got = array(answer(runs), ())
     if close(got, 0.72):
         raise Mistake("You chose the learning rate by its test scores. Choose on validation, then look at the test.")
     if close(got, 0.98) or close(got, 0.13):

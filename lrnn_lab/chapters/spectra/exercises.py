@@ -5,22 +5,28 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from lrnn_lab.teaching.exercises import Mistake, close, tensor
+from lrnn_lab.teaching.exercises import (
+    Mistake,
+    array,
+    close,
+    in_numpy_or_torch,
+    normal,
+    number,
+)
 
 
-def _product(keys: Tensor, betas: Tensor) -> Tensor:
-    product = torch.eye(keys.shape[1], dtype=torch.float64)
+def _product(keys: np.ndarray, betas: np.ndarray) -> np.ndarray:
+    product = np.eye(keys.shape[1])
     for k, beta in zip(keys, betas, strict=True):
-        product = product - beta * torch.outer(k, k @ product)
+        product = product - beta * np.outer(k, k @ product)
     return product
 
 
-def _unit_keys(value: Any, shape: tuple[int, int]) -> Tensor:
-    keys = tensor(value, shape)
-    if not close(keys.norm(dim=1), torch.ones(len(keys))):
+def _unit_keys(value: Any, shape: tuple[int, int]) -> np.ndarray:
+    keys = array(value, shape)
+    if not close(np.linalg.norm(keys, axis=1), np.ones(len(keys))):
         raise Mistake("Each row of the keys must have length 1.")
     return keys
 
@@ -34,7 +40,7 @@ def _parts(value: Any, count: int, names: str) -> tuple[Any, ...]:
 def gated(answer: Callable[[float, float, int], Any]) -> None:
     """The n eigenvalues of g (I - beta k k^T), in any order."""
     for g, beta, n in ((0.9, 1.7, 4), (0.5, 0.25, 3), (1.0, 2.0, 1)):
-        got = tensor(answer(g, beta, n), (n,)).real.sort().values
+        got = np.sort(array(answer(g, beta, n), (n,)).real)
         if close(got, sorted([g * (1 - beta)] + [g] * (n - 1))):
             continue
         for along, across, hint in (
@@ -48,16 +54,16 @@ def gated(answer: Callable[[float, float, int], Any]) -> None:
         raise Mistake("Apply the matrix to k, and then to a vector at right angles to k.")
 
 
-def symmetric(answer: Callable[[Tensor], Any]) -> None:
+@in_numpy_or_torch
+def symmetric(answer: Callable[[np.ndarray], Any]) -> None:
     """n unit keys and n betas whose factors multiply to a symmetric M."""
-    generator = torch.Generator().manual_seed(0)
     for values in ([-0.8, 0.1, 0.6], [-1.0, -0.3, 0.0, 1.0]):
         n = len(values)
-        Q = torch.linalg.qr(torch.randn(n, n, generator=generator, dtype=torch.float64)).Q
-        M = Q * torch.tensor(values) @ Q.T
-        keys, betas = _parts(answer(M.clone()), 2, "two things, the keys and the betas")
+        Q = np.linalg.qr(normal(n, n).astype(float))[0]
+        M = Q * values @ Q.T
+        keys, betas = _parts(answer(M), 2, "two things, the keys and the betas")
         keys = _unit_keys(keys, (n, n))
-        betas = tensor(betas, (n,))
+        betas = array(betas, (n,))
         if close(_product(keys, betas), M):
             continue
         for mended, hint in (
@@ -67,7 +73,7 @@ def symmetric(answer: Callable[[Tensor], Any]) -> None:
         ):
             if close(mended, M):
                 raise Mistake(hint)
-        if close(_product(keys, betas), Q * torch.tensor(values).abs() @ Q.T):
+        if close(_product(keys, betas), Q * np.abs(values) @ Q.T):
             raise Mistake("The signs are lost. Use eigenvalues, not singular values, and let beta pass 1.")
         raise Mistake("The product is not M. Along which directions does M act like a single number?")
 
@@ -77,7 +83,7 @@ def projections(answer: Callable[[int], Any]) -> None:
     for count in (3, 4, 7, 50):
         keys = _unit_keys(answer(count), (count, 2))
         # The product has rank one, so its trace is its only eigenvalue that may not be zero.
-        got = float(_product(keys, torch.ones(count)).trace())
+        got = float(_product(keys, np.ones(count)).trace())
         wanted = -(math.cos(math.pi / count) ** count)
         if close(got, wanted):
             continue
@@ -94,7 +100,7 @@ def aim(answer: Callable[[complex], Any]) -> None:
     """Two betas and the angle between two keys, whose product has a given eigenvalue."""
     for target in (cmath.rect(0.6, 2.0), cmath.rect(1.0, 0.7), cmath.rect(0.2, -1.1), cmath.rect(0.95, 3.0)):
         parts = _parts(answer(target), 3, "three numbers: two betas and an angle")
-        first, second, angle = (float(tensor(part, ())) for part in parts)
+        first, second, angle = (number(part) for part in parts)
         if not (0 <= first <= 2 + 1e-6 and 0 <= second <= 2 + 1e-6):
             raise Mistake(f"Both betas must lie between 0 and 2; yours are {first:.3g} and {second:.3g}.")
         if min(first, second) <= 1:

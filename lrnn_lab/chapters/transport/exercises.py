@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from lrnn_lab.teaching.exercises import compare, normal
+from lrnn_lab.teaching.exercises import (
+    compare,
+    in_numpy_or_torch,
+    normal,
+)
 
 
-def transported(answer: Callable[[Tensor, Tensor], Any]) -> None:
+@in_numpy_or_torch
+def transported(answer: Callable[[np.ndarray, np.ndarray], Any]) -> None:
     """H multiplied from the right by each R in turn."""
     H, *Rs = normal(3, 3, 3)
     compare(
-        answer(H.clone(), torch.stack(Rs)),
+        answer(H, np.stack(Rs)),
         H @ Rs[0] @ Rs[1],
         "Start from H, and multiply by each R in turn.",
         (H @ Rs[1] @ Rs[0], "The product is reversed. On this side, the first to act stands on the left."),
