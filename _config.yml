@@ -33,7 +33,6 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     myst_heading_anchors: 3
-    html_show_search_summary: false  # a page on a disk may not fetch the others
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_context:

@@ -4,6 +4,7 @@ parts:
   - caption: Start here
     chapters:
       - file: book/playground
+      - file: book/running
       - file: notebooks/00_primer
   - caption: What a linear RNN can track
     chapters:

@@ -19,5 +19,6 @@ export default [
     },
   },
   { files: ["lrnn_lab/widgets/*.js"], ignores: ["**/common.js"], languageOptions: { globals: given(`${constants} ${helpers}`) } },
+  { files: ["**/python_worker.mjs"], languageOptions: { sourceType: "module", globals: globals.worker } },
   { files: ["**/common.js"], languageOptions: { globals: given(`${constants} draw`) } },
 ];

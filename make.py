@@ -29,6 +29,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
+BOOK_TOOLS = os.pathsep.join(["book", "book/_ext"])
 PARTS = {  # as pytest's arguments; together they are all the tests
     "library": ["--ignore=tests/kernels", "--ignore=tests/book"],
     "kernels": ["tests/kernels"],
@@ -173,14 +174,14 @@ def lint() -> None:
 
 def kit(*arguments: str) -> None:
     install_packages("requirements.txt")
-    python("-m", "kit", *arguments, PYTHONPATH=os.pathsep.join(["book", "book/_ext"]))
+    python("-m", "kit", *arguments, PYTHONPATH=BOOK_TOOLS)
 
 
 def gpu(*arguments: str) -> None:
     """Runs with the Python that was called, not with `.venv`: a cluster's node has its own torch, and no network."""
     if arguments[:1] == ("pack",):
         install_packages("requirements.txt")
-        python("kernels/gpu_pack.py", *arguments[1:], PYTHONPATH="book")
+        python("kernels/gpu_pack.py", *arguments[1:], PYTHONPATH=BOOK_TOOLS)
         return
     with tempfile.TemporaryDirectory() as unpacked:
         paths = [str(ROOT), str(ROOT / "kernels"), unpacked, *filter(None, [os.environ.get("PYTHONPATH")])]

@@ -39,6 +39,7 @@ def unpack(folder: str | Path, wheels: Path = WHEELS) -> None:
 
 
 def main() -> None:
+    import project_wheel
     from kit import wheels
 
     parser = argparse.ArgumentParser(prog="make.py gpu pack", description=f"Download wheels into {WHEELS}.")
@@ -46,7 +47,7 @@ def main() -> None:
     parser.add_argument("--also", nargs="+", default=[], choices=LARGE, help="large packages that it lacks")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        ours = wheels.build(ROOT, Path(scratch))
+        ours = project_wheel.build(ROOT, Path(scratch))
         wanted = [f"{WANTED[0]} @ {ours.as_uri()}", *WANTED[1:]]
         without = [name for name in LARGE if name not in args.also]
         packed = Path(scratch, "packed")

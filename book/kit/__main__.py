@@ -10,6 +10,7 @@ from pathlib import Path
 
 import nbformat
 from chapters import ROOT, executed
+from project_wheel import python
 
 from . import slides, students, wheels
 
@@ -50,7 +51,7 @@ def _site(chapters: dict[str, nbformat.NotebookNode], scratch: Path, site: Path)
     (scratch / "notebooks").mkdir()
     for name, notebook in chapters.items():
         nbformat.write(notebook, scratch / "notebooks" / f"{name}.ipynb")
-    wheels.python(
+    python(
         "-c",
         "from jupyter_book.cli.main import main; main()",
         "build",
@@ -58,6 +59,7 @@ def _site(chapters: dict[str, nbformat.NotebookNode], scratch: Path, site: Path)
         "--warningiserror",
         "--quiet",
         LRNN_ALREADY_RUN="1",
+        LRNN_PROJECT=str(ROOT),
     )
     shutil.move(scratch / "_build" / "html", site)
 
@@ -88,7 +90,7 @@ def _for_students(folder: Path, scratch: Path, platform: str | None, version: st
     start = _START.format(
         decks="".join(links),
         needs=html.escape(needs),
-        wheel=wheels.build(ROOT, folder).name,
+        wheel=Path(shutil.copy(next(folder.glob("site/lrnn-*.whl")), folder)).name,
         offline="--no-index --find-links wheels " if platform else "",
     )
     (folder / "START.html").write_text(start, encoding="utf-8")

@@ -9,9 +9,14 @@ _HIDDEN_TESTS = re.compile(r"\n?^ *### BEGIN HIDDEN TESTS\n.*?### END HIDDEN TES
 
 
 def without_solutions(notebook: Any) -> Any:
-    """A chapter keeps each exercise's stub, whose `check` gives hints, and loses the solution and its test."""
+    """A chapter keeps each exercise's stub, whose `check` gives hints, and loses the solution, its test
+    and any written answer."""
     student = copy.deepcopy(notebook)
-    student.cells = [cell for cell in student.cells if "nbgrader" not in cell.metadata]
+    student.cells = [
+        cell
+        for cell in student.cells
+        if "nbgrader" not in cell.metadata and "answer" not in cell.metadata.get("tags", [])
+    ]
     student.metadata.pop("widgets", None)
     return student
 

@@ -1,45 +1,17 @@
-"""The project's wheel, and its dependencies' wheels for another machine."""
+"""The wheels of the project's dependencies, for another machine."""
 
 import ast
-import os
-import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+from project_wheel import python
 
 PLATFORMS = {  # uv's name for each, and the tags of the wheels that it can use
     "windows": ("x86_64-pc-windows-msvc", ["win_amd64"]),
     "macos": ("aarch64-apple-darwin", ["macosx_14_0_arm64"]),
     "linux": ("x86_64-manylinux_2_28", ["manylinux2014_x86_64", *(f"manylinux_2_{n}_x86_64" for n in range(5, 29))]),
 }
-
-
-def python(*arguments: str | Path, **environment: str) -> str:
-    result = subprocess.run(
-        [sys.executable, *arguments],
-        env=os.environ | environment,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if result.returncode:
-        raise RuntimeError(
-            f"`python {' '.join(map(str, arguments[:4]))}` failed:\n{result.stderr[-2000:] or result.stdout}"
-        )
-    return result.stdout
-
-
-def build(root: Path, folder: Path) -> Path:
-    """From a copy of the sources, since setuptools would also pack whatever an earlier build left in `build`."""
-    with tempfile.TemporaryDirectory() as source:
-        for name in ("lrnn_core", "lrnn_lab", "kernels"):
-            shutil.copytree(root / name, Path(source, name), ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("pyproject.toml", "README.md", "LICENSE"):
-            shutil.copy(root / name, source)
-        python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, source)
-    return next(folder.glob("lrnn-*.whl"))
 
 
 def _indexes() -> list[str]:

@@ -58,7 +58,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def seeds(values: Iterable[float], digits: int = 2) -> str:
     """One figure for each seed, for a cell of a table."""
-    return "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}".join(f"{value:z.{digits}f}" for value in values)
+    return ", ".join(f"{value:z.{digits}f}" for value in values)
 
 
 def caption(text: str, record: str | None = None) -> None:
@@ -69,14 +69,20 @@ def caption(text: str, record: str | None = None) -> None:
         say(f"*{text}*")
 
 
+def confirm(holds: Any, statement: str) -> None:
+    """Check something that the prose says. The reader sees the statement only if it does not hold."""
+    if holds:
+        return
+    if strict():
+        raise AssertionError(f"the text claims this, and it does not hold: {statement}")
+    say(f"**This run differs from the text**, which expects: {statement} Other settings can do that.")
+
+
 def claim(holds: Any, statement: str) -> None:
-    """Check something that the prose says."""
+    """`confirm`, and show the statement if it holds."""
+    confirm(holds, statement)
     if holds:
         say(f"✓ *Checked:* {statement}")
-    elif strict():
-        raise AssertionError(f"the text claims this, and it does not hold: {statement}")
-    else:
-        say(f"**This run differs from the text**, which expects: {statement} Other settings can do that.")
 
 
 def train_live(task: str, model: str, *, expect: Callable[[Run], bool] | None = None, **options: Any) -> Run:
