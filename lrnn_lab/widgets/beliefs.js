@@ -31,7 +31,7 @@ function sizes(logNorms) {
 
 function draw(root, { transitions, tokens, answers }) {
   const [frame, status] = [html("div", { class: "panels" }), statusLine()];
-  const row = (name, ...buttons) => html("div", { class: "controls", role: "group", "aria-label": name }, html("span", { style: "flex: 0 0 8em" }, name), buttons);
+  const row = (name, ...buttons) => html("div", { class: "choices", role: "group", "aria-label": name }, html("span", {}, name), buttons);
   const pairs = (mark) => ["12", "13", "23"].map((pair) => button(`${pair[0]} and ${pair[1]}`, () => play(pair + mark)));
   root.append(
     row("Swap cups", pairs("")),

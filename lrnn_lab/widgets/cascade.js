@@ -47,15 +47,15 @@ function draw(root, { languages }) {
   const typed = html("input", { type: "text", spellcheck: "false", autocapitalize: "none", oninput: update });
   const depth = slider("Layers in use", { min: 0, max: 1, step: 1, value: 1, format: String }, update);
   const [frame, status] = [html("div"), statusLine()];
-  const key = html("p", {}, "\u25cf still possible \u2003 \u2713 accepts \u2003 A number is the layer that rules the state out; orange if it was just reset.");
+  const swatch = html("span", { class: "swatch", style: `border: 0; background: ${OTHER_COLOURS[0]}` });
+  const key = html("p", {}, swatch, "still possible \u2003 \u2713 accepts \u2003 A number is the layer that rules the state out; orange if it was just reset.");
   const field = (label, control) => html("label", {}, html("span", {}, label), control);
   root.append(field("Language", menu), field("Your word", typed), depth, frame, key, status);
 
   function choose() {
     const { table, example } = languages[menu.selectedIndex];
     typed.value = example;
-    depth.querySelector("input").max = table.length - 1;
-    depth.set(table.length - 1);
+    depth.set(table.length - 1, table.length - 1);
     update();
   }
 
@@ -64,7 +64,9 @@ function draw(root, { languages }) {
     const letters = [...typed.value.slice(0, 2 * MAX_LETTERS + 2)];
     const word = letters.map((letter) => language.alphabet.indexOf(letter));
     const stray = word.indexOf(-1);
-    if (stray >= 0 || word.length > MAX_LETTERS) {
+    key.hidden = stray >= 0 || word.length > MAX_LETTERS;
+    if (key.hidden) {
+      frame.replaceChildren();
       const alphabet = `\u201c${letters[stray]}\u201d is not a letter here. Type only ${language.alphabet.join(" and ")}.`;
       status.textContent = stray >= 0 ? alphabet : `Type at most ${MAX_LETTERS} letters.`;
       return;

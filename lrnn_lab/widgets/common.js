@@ -2,6 +2,9 @@
 // Text only ever enters the page as text nodes, never as markup.
 /* exported html, svg, signed, rangeName, slider, button, statusLine, onDrag, onResize, mount */
 
+const FINGER_STEPS = 100; // the most that a finger can tell apart on a phone's slider
+const SLOP = 6; // pixels that a finger moves before its direction is clear
+
 function fill(node, attributes, children) {
   for (const [key, value] of Object.entries(attributes)) {
     if (key.startsWith("on")) node.addEventListener(key.slice(2), value);
@@ -11,8 +14,11 @@ function fill(node, attributes, children) {
   return node;
 }
 
+// After Back, a browser puts old values into a page's fields, and sends no event. The figure has been drawn afresh by
+// then, and would contradict them. Fields with autocomplete off are left alone.
 function html(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+  const defaults = ["input", "select", "textarea"].includes(tag) ? { autocomplete: "off" } : {};
+  return fill(document.createElement(tag), { ...defaults, ...attributes }, children);
 }
 
 function svg(tag, attributes = {}, ...children) {
@@ -27,21 +33,35 @@ function rangeName(range) {
   return range.replace("-", "\u2212").replace(",", ", ");
 }
 
-// A labelled slider. Read it with .get(); .set(x) moves it without calling onChange.
-function slider(label, { min, max, step, value, format = signed }, onChange) {
-  const input = html("input", { type: "range", min, max, step, value });
-  const shown = html("output");
-  const node = html("label", { class: "slider" }, html("span", {}, label), input, shown);
+// A labelled slider. Read it with .get(); .set(x) moves it without calling onChange, and .set(x, max) also moves its end.
+// `steppers` names two buttons that go a step down and up. A slider too fine for a finger has them anyway.
+function slider(label, { min, max, step, value, format = signed, steppers }, onChange) {
+  const input = html("input", { type: "range", min, max, step, value, "aria-label": label, oninput: changed });
+  const shown = html("output", { "aria-hidden": true });
+  const names = steppers ?? ((max - min) / step > FINGER_STEPS ? [`Decrease ${label}`, `Increase ${label}`] : []);
+  const [down = [], up = []] = names.map((name, i) => {
+    const onclick = () => {
+      input.stepUp(i ? 1 : -1);
+      changed();
+    };
+    return html("button", { type: "button", "aria-label": name, title: name, onclick }, (steppers ? "\u2190\u2192" : "\u2212+")[i]);
+  });
+  const node = html("div", { class: "slider" }, html("span", { "aria-hidden": true }, label), html("div", {}, down, input, up), shown);
   node.get = () => Number(input.value);
-  node.set = (x) => {
-    input.value = x;
-    shown.textContent = format(node.get());
+  node.show = (text) => {
+    shown.textContent = text;
+    input.setAttribute("aria-valuetext", text);
   };
-  node.set(value);
-  input.addEventListener("input", () => {
+  node.set = (x, end = input.max) => {
+    input.max = end;
+    input.value = x;
+    node.show(format(node.get()));
+  };
+  function changed() {
     node.set(input.value);
     onChange();
-  });
+  }
+  node.set(value);
   return node;
 }
 
@@ -54,18 +74,30 @@ function statusLine() {
   return html("p", { class: "status", "aria-live": "polite" });
 }
 
-// Calls onMove(x, y), in the picture's own coordinates, while the pointer is held down on it.
+// Calls onMove(x, y, isFirst) while the pointer is held down on a picture: in an SVG's own coordinates, or else in
+// pixels. A finger drags only if it sets off sideways, so that a swipe up or down scrolls the page. A tap is one call.
 function onDrag(picture, onMove) {
+  let [start, dragging] = [null, false];
   const move = (event) => {
-    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM().inverse());
-    onMove(at.x, at.y);
+    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM?.().inverse());
+    onMove(at.x, at.y, !dragging);
+    dragging = true;
+  };
+  const follow = (event) => {
+    if (event.pointerId !== start?.pointerId) return;
+    const [across, down] = [Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY)];
+    if (!dragging && across > Math.max(SLOP, down)) move(start);
+    if (dragging) move(event);
   };
   picture.classList.add("draggable");
   picture.addEventListener("pointerdown", (event) => {
+    [start, dragging] = [event, false];
     picture.setPointerCapture(event.pointerId);
-    move(event);
+    if (event.pointerType === "mouse") move(event);
   });
-  picture.addEventListener("pointermove", (event) => picture.hasPointerCapture(event.pointerId) && move(event));
+  picture.addEventListener("pointermove", follow);
+  picture.addEventListener("pointerup", () => start && !dragging && move(start));
+  picture.addEventListener("lostpointercapture", (event) => event.target === picture && (start = null));
 }
 
 // Calls redraw() now, and again whenever the node's width changes.

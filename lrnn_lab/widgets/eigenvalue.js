@@ -37,9 +37,13 @@ function picture(width, bits, points, colour) {
     svg("text", { x: 0, y: (top + bottom) / 2 + 4 }, "state h"),
     svg("text", { x: 0, y: 211 }, "bit"),
     svg("polyline", { points: points.map((p, t) => `${x(t)},${y(p.h)}`).join(" "), fill: "none", stroke: "#888" }),
-    points.map((p, t) => svg("circle", { ...dot, cx: x(t), cy: y(p.h), fill: p.odd ? colour : "white" })),
+    points.map((p, t) => svg("circle", { ...dot, cx: x(t), cy: y(p.h), fill: p.odd ? colour : "none" })),
     spacing < 7 ? [] : bits.map((bit, t) => svg("text", { x: x(t + 1), y: 211, "text-anchor": "middle" }, `${bit}`)),
   );
+}
+
+function keyEntry(meaning, colour, inside) {
+  return html("span", {}, html("span", { class: "swatch", style: `border-color: ${colour}; background: ${inside}` }), meaning);
 }
 
 function verdict(points, lambda) {
@@ -55,13 +59,15 @@ function draw(root, { bits }) {
   const typed = html("input", { type: "text", value: bits, spellcheck: "false", oninput: update });
   const lambda = slider("Eigenvalue \u03bb", { min: -1, max: 1, step: 0.01, value: 1 }, update);
   const [frame, status] = [html("div"), statusLine()];
-  const key = html("p", {}, "\u25cb an even number of ones so far \u2003 \u25cf an odd number");
+  const key = html("p", { class: "key" });
   root.append(html("label", {}, html("span", {}, "Your bits"), typed), lambda, frame, key, status);
 
   function update() {
     const text = typed.value.replace(/[\s,]/g, "");
     const stray = text.match(/[^01]/u);
     if (stray || text.length > MAX_BITS) {
+      frame.replaceChildren();
+      key.replaceChildren();
       status.textContent = stray ? `\u201c${stray[0]}\u201d is not a bit. Type 0s and 1s.` : `Type at most ${MAX_BITS} bits.`;
       return;
     }
@@ -69,6 +75,7 @@ function draw(root, { bits }) {
     const points = trace(word, lambda.get());
     const colour = COLOURS[lambda.get() < 0 ? "[-1,1]" : "[0,1]"];
     frame.replaceChildren(picture(frame.clientWidth || 700, word, points, colour));
+    key.replaceChildren(keyEntry("an even number of ones so far", colour, "none"), keyEntry("an odd number", colour, colour));
     status.replaceChildren(html("strong", {}, verdict(points, lambda.get())));
   }
   onResize(frame, update);

@@ -1,4 +1,6 @@
 // How long a switch lasts whose eigenvalue is a little short of -1, once that eigenvalue is stored in a float.
+// uses: counted
+/* global counted */
 
 const FORMATS = { float32: 24, float16: 11, bfloat16: 8 }; // significant bits
 const DECADES = 9;
@@ -26,16 +28,16 @@ function picture(width, size, margin) {
 }
 
 function draw(root, { margin }) {
-  const nines = slider("Distance from \u22121", { min: 1, max: 8, step: 0.1, value: 3, format: (n) => (10 ** -n).toExponential(0) }, update);
+  const exponent = slider("Distance from \u22121", { min: -8, max: -1, step: 0.1, value: -3, format: (n) => (10 ** n).toExponential(2).replace("-", "\u2212") }, update);
   const format = html("select", { onchange: update }, Object.keys(FORMATS).map((name) => html("option", {}, name)));
   const [frame, status] = [html("div"), statusLine()];
-  root.append(html("label", {}, html("span", {}, "Stored in"), format), nines, frame, status);
+  root.append(html("label", {}, html("span", {}, "Stored in"), format), exponent, frame, status);
 
   function update() {
-    const size = stored(1 - 10 ** -nines.get(), FORMATS[format.value]);
-    const flips = Math.ceil(Math.log(margin) / Math.log(size)).toLocaleString("en");
+    const size = stored(1 - 10 ** exponent.get(), FORMATS[format.value]);
+    const flips = Math.ceil(Math.log(margin) / Math.log(size));
     frame.replaceChildren(picture(frame.clientWidth || 700, size, margin));
-    const outcome = size === 1 ? "exactly \u22121, and lasts for ever" : `${signed(-size, 8)}, and lasts ${flips} flips`;
+    const outcome = size === 1 ? "exactly \u22121, and lasts for ever" : `${signed(-size, 8)}, and lasts ${counted(flips, "flip")}`;
     status.replaceChildren(html("strong", {}, `In ${format.value} the eigenvalue is ${outcome}.`));
   }
   onResize(frame, update);

@@ -63,7 +63,7 @@ function scene(first, second, m) {
     mirror(second, SECOND, "B"),
     path([0, halfway], { ...hop, stroke: FIRST }),
     path([halfway, lap[1]], { ...hop, stroke: SECOND }),
-    dot(halfway, { r: 4, fill: "white", stroke: "#888" }),
+    dot(halfway, { r: 4, fill: "none", stroke: "#888", "stroke-width": 2 }),
     path(lap, { stroke: "currentColor", "stroke-width": 2, "stroke-linejoin": "round" }),
     lap.map((angle) => dot(angle, { class: "state", r: 5.5, fill: "currentColor" })),
     lap.map((angle, k) => (firstVisit(angle) === k ? label(angle, RADIUS + 19, `${k}`) : [])),
@@ -92,16 +92,15 @@ function draw(root, { first, second, m }) {
     update();
   });
   const controls = html("div", {}, modulus, mirrors, html("div", { class: "controls" }, solve), status);
-  for (const name of controls.querySelectorAll("label > span")) name.style.flexBasis = "6.5em";
+  for (const name of controls.querySelectorAll(".slider > span")) name.style.flexBasis = "5.6em";
   root.append(html("div", { class: "panels" }, html("div", {}, picture), controls));
 
   // A drag keeps the mirror that was nearest when it began, even when it crosses the other.
   let held = null;
-  picture.addEventListener("pointerdown", () => (held = null));
-  onDrag(picture, (x, y) => {
+  onDrag(picture, (x, y, isFirst) => {
     const angle = (Math.atan2(SIZE / 2 - y, x - SIZE / 2) * 180) / Math.PI;
     const [toFirst, toSecond] = mirrors.map((control) => distance(angle - control.get(), 180));
-    held ??= toFirst < toSecond ? 0 : 1;
+    if (isFirst) held = toFirst < toSecond ? 0 : 1;
     mirrors[held].set(wrap(Math.round(snapped(angle, mirrors[1 - held].get(), modulus.get(), 1.5)), 180));
     update();
   });
@@ -110,7 +109,7 @@ function draw(root, { first, second, m }) {
     // The sliders move in whole degrees, and 180 / 7 is not one, so mirror B makes up the last half degree.
     const a = mirrors[0].get();
     const b = snapped(mirrors[1].get(), a, modulus.get(), 0.5);
-    mirrors[1].querySelector("output").textContent = degrees(wrap(b, 180));
+    mirrors[1].show(degrees(wrap(b, 180)));
     picture.replaceChildren(...scene(a, b, modulus.get()).flat(Infinity));
     status.replaceChildren(html("strong", {}, verdict(a, b, modulus.get())));
   }

@@ -1,4 +1,6 @@
 // Five cups. Each swap is a matrix A, and the state follows H <- A H. Row i of H marks the cup that is in place i.
+// uses: counted
+/* global counted */
 
 const CUPS = [0, 1, 2, 3, 4];
 const BALL = 2;
@@ -10,6 +12,16 @@ function arrangement(swaps) {
 }
 
 const oneLine = (cups) => cups.map((cup) => cup + 1).join("");
+
+// For swaps that give the same arrangement when the last is made first.
+function whyNoDifference(swaps) {
+  if (swaps.length < 2) return "Make at least two swaps, so that there is an order to reverse.";
+  const names = swaps.map((swap) => [...swap].sort().join(""));
+  const overlap = swaps.some((one) => swaps.some((other) => one.filter((place) => other.includes(place)).length === 1));
+  if (!overlap) return "The order made no difference. Try two swaps that share exactly one place.";
+  if (names.every((name, i) => name === names.at(-1 - i))) return "These swaps read the same backwards, so nothing changed.";
+  return "These swaps happen to give the same arrangement in both orders.";
+}
 
 function cupShape(cup) {
   return svg(
@@ -41,7 +53,7 @@ function matrices(swaps) {
   const [last, cups] = [arrangement(swaps.slice(-1)), arrangement(swaps)];
   return svg(
     "svg",
-    { viewBox: "0 0 500 212", role: "img", "aria-label": `The matrices of the last swap and of ${oneLine(cups)}`, "text-anchor": "middle", "font-size": 17 },
+    { viewBox: "0 0 500 212", role: "img", "aria-label": `The matrices of the last swap and of ${oneLine(cups)}`, "text-anchor": "middle", "font-size": 18 },
     matrix("transition", last, 30, "last swap, A", () => "#888"),
     matrix("state", cups, 320, "state, H", (cup) => OTHER_COLOURS[cup]),
     svg("text", { x: 296, y: 42, opacity: 0.75 }, "cup"),
@@ -84,8 +96,7 @@ function draw(root) {
 
   function reverse() {
     const [before, reversed] = [oneLine(arrangement(swaps)), [...swaps].reverse()];
-    const same = before === oneLine(arrangement(reversed));
-    play(reversed, same ? "The order made no difference. Try two swaps that share one place." : `The other order gave ${before}.`);
+    play(reversed, before === oneLine(arrangement(reversed)) ? whyNoDifference(swaps) : `The other order gave ${before}.`);
   }
 
   function update(note = "") {
@@ -93,8 +104,7 @@ function draw(root) {
     now.forEach((cup, place) => (cups[cup].style.transform = `translate(${100 * place}px, ${place === held ? -16 : 0}px)`));
     places.forEach((node, place) => node.setAttribute("aria-pressed", place === held));
     frame.replaceChildren(matrices(swaps));
-    const count = `${swaps.length} swap${swaps.length === 1 ? "" : "s"}`;
-    const story = `After ${count} the cups read ${oneLine(now)}, and the ball is in place ${now.indexOf(BALL) + 1}.`;
+    const story = `After ${counted(swaps.length, "swap")} the cups read ${oneLine(now)}, and the ball is in place ${now.indexOf(BALL) + 1}.`;
     const prompt = held !== null ? "Now pick a second cup." : swaps.length ? story : "Pick two cups to swap them.";
     status.replaceChildren(html("strong", {}, prompt), ` ${note}`);
   }

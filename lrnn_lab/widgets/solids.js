@@ -1,9 +1,14 @@
 // A solid with numbered marks, before and after one of its rotations, and the two mirrors that make the rotation.
+// uses: counted
+/* global counted */
+
+const DEGREES_A_PIXEL = 0.6; // of a drag
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
 const mix = (s, a, t = 0, b = a) => a.map((x, i) => s * x + t * b[i]);
 const unit = (a) => mix(1 / Math.sqrt(dot(a, a)), a);
+const radians = (angle) => (Math.PI * angle) / 180;
 const degrees = (angle) => `${Math.round((180 * angle) / Math.PI)}\u00b0`;
 
 function turned(point, axis, angle) {
@@ -19,8 +24,9 @@ function rotation(keys) {
 }
 
 // `place` takes the solid's points to where they are drawn, and `view` does so for the axis and the mirrors.
-function picture(title, solid, place, view, axis, mirrors) {
-  const at = ([x, y]) => [150 + 105 * x, 168 - 105 * y];
+// `zoom` enlarges the marks, for a picture that is drawn small.
+function picture(title, solid, place, view, axis, mirrors, zoom) {
+  const at = ([x, y]) => [150 + 105 * x, 144 - 105 * y];
   const line = (a, b, style) => svg("polyline", { points: `${at(a)} ${at(b)}`, "stroke-linecap": "round", ...style });
   const corners = solid.corners.map(place);
   const faces = solid.faces.map((face) => face.map((i) => corners[i]));
@@ -37,48 +43,47 @@ function picture(title, solid, place, view, axis, mirrors) {
   const crowded = (point) => marks.length > 8 && point[2] < 0.3; // labels would overlap near the outline
   const mark = ({ label, point }) => {
     const [x, y] = at(point);
-    if (!visible(point) || crowded(point)) return svg("circle", { cx: x, cy: y, r: 4, fill: OTHER_COLOURS[label], opacity: 0.35 });
+    if (!visible(point) || crowded(point)) return svg("circle", { cx: x, cy: y, r: 4 * zoom, fill: OTHER_COLOURS[label], opacity: 0.35 });
     return [
-      svg("circle", { cx: x, cy: y, r: 10, fill: "white", stroke: OTHER_COLOURS[label], "stroke-width": 4 }),
-      svg("text", { class: "mark", x, y: y + 4.5, fill: "#111", "font-size": 13 }, `${label + 1}`),
+      svg("circle", { cx: x, cy: y, r: 10 * zoom, fill: "white", stroke: OTHER_COLOURS[label], "stroke-width": 4 }),
+      svg("text", { class: "mark", x, y: y + 4.5 * zoom, fill: "#111", "font-size": 13 * zoom }, `${label + 1}`),
     ];
   };
   const disc = (key, index) => {
     const rim = Array.from({ length: 48 }, (_, i) => at(view(turned(mix(1.2, axis), key, (i * Math.PI) / 24))));
     return svg("polygon", { points: rim.join(" "), fill: "#8882", stroke: "#888", "stroke-dasharray": index ? "5 4" : "none" });
   };
-  return svg(
+  const drawing = svg(
     "svg",
-    { viewBox: "0 0 300 312", role: "img", "aria-label": `The solid ${title}`, "text-anchor": "middle" },
-    svg("text", { x: 150, y: 16, "font-size": 14, "font-weight": "bold" }, title),
+    { viewBox: "0 0 300 288", role: "img", "aria-label": `The solid ${title}`, "text-anchor": "middle" },
     mirrors.map(disc),
     line(view(mix(-1.33, axis)), view(mix(1.33, axis)), { stroke: "#c22", "stroke-width": 2 }),
     faces.map(outline),
     marks.map(mark),
   );
+  return html("div", {}, html("p", { class: "caption" }, title), drawing);
 }
 
 // Each solid has corners, faces, marks, and moves: [token, swaps needed, two keys].
 function draw(root, { solids }) {
-  let [yaw, pitch, grip] = [-0.45, 0.35, null];
   const choice = html("select", { onchange: restart }, Object.keys(solids).map((name) => html("option", {}, name)));
   const token = html("select", { onchange: update });
   const progress = slider("Turn", { min: 0, max: 1, step: 0.02, value: 1, format: (x) => `${Math.round(100 * x)}%` }, update);
-  const [frame, status] = [html("div", { class: "panels", style: "cursor: grab; touch-action: pan-y" }), statusLine()];
+  const [yaw, pitch] = [["View from the side", 180, -24], ["View from above", 88, 20]].map(([name, max, value]) =>
+    slider(name, { min: -max, max, step: 4, value, format: (angle) => `${signed(angle, 0)}\u00b0` }, update),
+  );
+  const [frame, status] = [html("div", { class: "panels pair" }), statusLine()];
   root.append(
     html("div", { class: "controls" }, html("label", {}, "Solid", choice), html("label", {}, "Token", token)),
-    progress, frame, status,
+    progress, frame, html("div", { class: "sliders" }, yaw, pitch), status,
   );
 
-  frame.addEventListener("pointerdown", (event) => {
-    frame.setPointerCapture(event.pointerId);
-    grip = event;
-  });
-  frame.addEventListener("pointermove", (event) => {
-    if (!frame.hasPointerCapture(event.pointerId)) return;
-    yaw += (event.clientX - grip.clientX) / 100;
-    pitch += (event.clientY - grip.clientY) / 100;
-    grip = event;
+  let grip;
+  onDrag(frame, (x, y, isFirst) => {
+    if (isFirst) grip = { x, y, yaw: yaw.get(), pitch: pitch.get() };
+    const round = grip.yaw + (x - grip.x) * DEGREES_A_PIXEL;
+    yaw.set(round - 360 * Math.round(round / 360));
+    pitch.set(grip.pitch + (y - grip.y) * DEGREES_A_PIXEL);
     update();
   });
 
@@ -94,16 +99,18 @@ function draw(root, { solids }) {
     const solid = solids[choice.value];
     const [name, swaps, keys] = solid.moves[token.selectedIndex];
     const { mirrors, axis, angle } = rotation(keys);
-    const view = (point) => turned(turned(point, [0, 1, 0], yaw), [1, 0, 0], pitch);
+    const view = (point) => turned(turned(point, [0, 1, 0], radians(yaw.get())), [1, 0, 0], radians(pitch.get()));
+    const zoom = Math.max(1, 520 / (frame.clientWidth || 700));
     const moved = (point) => view(turned(point, axis, angle * progress.get()));
     frame.replaceChildren(
-      picture("before, with the two mirrors", solid, view, view, axis, mirrors),
-      picture(`after turning ${degrees(angle * progress.get())}`, solid, moved, view, axis, []),
+      picture("before, with the two mirrors", solid, view, view, axis, mirrors, zoom),
+      picture(`after turning ${degrees(angle * progress.get())}`, solid, moved, view, axis, [], zoom),
     );
     status.replaceChildren(
-      html("strong", {}, `${name} takes ${swaps} swap${swaps > 1 ? "s" : ""}, or 2 mirrors.`),
+      html("strong", {}, `${name} takes ${counted(swaps, "swap")}, or 2 mirrors.`),
       ` They are ${degrees(angle / 2)} apart, and turn the solid by ${degrees(angle)} about the red line where they meet.`,
     );
   }
   restart();
+  onResize(frame, update);
 }

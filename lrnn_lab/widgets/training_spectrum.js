@@ -58,7 +58,7 @@ function scatter(heads) {
 
 function draw(root, { runs }) {
   const chosen = html("select", { onchange: update }, runs.map(({ name }) => html("option", {}, name)));
-  const step = slider("Training step", { min: 1, max: runs[0].loss.length, step: 1, value: 1, format: String }, update);
+  const step = slider("Training step", { min: 1, max: runs[0].loss.length, step: 1, value: 1, format: String, steppers: ["Previous step", "Next step"] }, update);
   const [panels, status] = [html("div", { class: "panels" }), statusLine()];
   root.append(html("label", {}, html("span", {}, "Run"), chosen), step, panels, status);
 

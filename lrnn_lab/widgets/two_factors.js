@@ -42,7 +42,7 @@ function text(point, words) {
 
 function backdrop(title) {
   return [
-    text([0, 1.25], title),
+    text([0, 1.3], title),
     dot([0, 0], { r: UNIT, fill: "none", stroke: "#888" }),
     line([[-1, 0], [1, 0]], { stroke: "#8885" }),
     line([[0, -1], [0, 1]], { stroke: "#8885" }),
@@ -66,10 +66,10 @@ function draw(root, { betas, angle }) {
   );
   const between = slider("Angle of the keys", { min: 0, max: 90, step: 1, value: angle, format: (a) => `${a}\u00b0` }, update);
   const [plane, spectrum] = ["The two keys, and a state after each repeat", "The eigenvalues in the complex plane"].map(
-    (label) => svg("svg", { viewBox: "0 0 300 290", role: "img", "aria-label": label, "font-size": 13 }),
+    (label) => svg("svg", { viewBox: "0 -14 300 304", role: "img", "aria-label": label, "font-size": 13 }),
   );
   const status = statusLine();
-  root.append(first, second, between, html("div", { class: "panels" }, plane, spectrum), status);
+  root.append(first, second, between, html("div", { class: "panels pair" }, plane, spectrum), status);
   onDrag(plane, (x, y) => {
     between.set(Math.round((Math.atan2(Math.abs(CENTRE - y), Math.abs(x - CENTRE)) * 180) / Math.PI));
     update();
@@ -84,11 +84,11 @@ function draw(root, { betas, angle }) {
       ...backdrop(`A state, over ${REPEATS} repeats`),
       ...keys.map((key) => line([[0, 0], key], { stroke: OTHER_COLOURS[0], "stroke-width": 2.5 })),
       line(states, { stroke: colour, opacity: 0.4 }),
-      ...states.map((state, t) => dot(state, { class: "state", r: t ? 3 : 4.5, stroke: colour, fill: t ? colour : "white" })),
+      ...states.map((state, t) => dot(state, { class: "state", r: t ? 3 : 4.5, stroke: colour, fill: t ? colour : "none" })),
       dot(keys[1], { r: 8, fill: OTHER_COLOURS[0] }),
       text([1.15, -0.1], "k\u2081"),
       text([1.17 * keys[1][0] + 0.17 * keys[1][1] ** 8, 0.05 + 1.03 * keys[1][1]], "k\u2082"),
-      text([0.88, -0.83], "start"),
+      text([0.96, -0.89], "start"),
     );
     const values = eigenvalues(a, b, degrees);
     const sweep = Array.from({ length: 721 }, (_, i) => eigenvalues(a, b, i / 8));

@@ -34,7 +34,7 @@ def test_the_page_rounds_as_pytorch_does(revisit, name):
     widget = revisit("notebooks/07_how_long").locator("[data-widget=lifetime]")
     widget.locator("select").select_option(name)
     for nines in (2, 3, 4):
-        widget.locator("input").fill(str(nines))
+        widget.locator("input").fill(str(-nines))
         size = torch.tensor(1 - 10**-nines, dtype=getattr(torch, name)).item()
         wanted = "for ever" if size == 1 else f"lasts {math.ceil(math.log(0.25) / math.log(size)):,} flips"
         assert wanted in widget.locator(".status").inner_text()

@@ -50,7 +50,7 @@ def test_every_modulus_can_be_closed(revisit):
     widget = revisit(PAGE).locator("[data-widget=mirrors]")
     for m in range(2, 13):
         set_sliders(widget, m, 160, 0)
-        widget.get_by_role("button").click()
+        widget.get_by_role("button", name="Close the orbit").click()
         assert f"counts mod {m}." in widget.locator(".status").inner_text()
         np.testing.assert_allclose(orbit(widget)[m], [1, 0], atol=1e-5)
 
@@ -58,7 +58,7 @@ def test_every_modulus_can_be_closed(revisit):
 def test_the_keyboard_closes_the_orbit(visit):
     widget = visit(PAGE).locator("[data-widget=mirrors]")
     for _ in range(4):
-        widget.get_by_label("Mirror B").press("ArrowRight")
+        widget.get_by_role("slider", name="Mirror B").press("ArrowRight")
     assert "counts mod 5" in widget.locator(".status").inner_text()
 
 
@@ -76,7 +76,7 @@ def test_a_drag_keeps_its_mirror_when_it_crosses_the_other(visit, width):
             if i == 0:
                 page.mouse.down()
         page.mouse.up()
-        return [int(widget.get_by_label(name).input_value()) for name in ("Mirror A", "Mirror B")]
+        return [int(widget.get_by_role("slider", name=name).input_value()) for name in ("Mirror A", "Mirror B")]
 
     assert drag(55, 80, 90, 110) == [110, 87]
     assert drag(267, 260, 255) == [110, 74]  # by its far end, and drawn in to the nearest closing angle

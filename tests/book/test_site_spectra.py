@@ -53,7 +53,7 @@ def test_dragging_turns_the_second_key(visit, width):
 
     def move_to(degrees):
         x, y = 150 + 112 * np.cos(np.radians(degrees)), 150 - 112 * np.sin(np.radians(degrees))
-        page.mouse.move(box["x"] + x * box["width"] / 300, box["y"] + y * box["width"] / 300)
+        page.mouse.move(box["x"] + x * box["width"] / 300, box["y"] + (y + 14) * box["width"] / 300)
 
     move_to(60)
     page.mouse.down()
