@@ -14,11 +14,11 @@ from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# From Okabe and Ito's palette for colour-blind readers. The ranges also differ in line style, for print.
-COLOURS = {"[0,1]": "#D55E00", "[-1,1]": "#0072B2"}
+from lrnn_lab.widgets import as_html
+from lrnn_lab.widgets.colours import COLOURS, OTHER_COLOURS
+
+# The ranges differ in line style as well as in colour, for print.
 DASHES = {"[0,1]": "--", "[-1,1]": "-"}
-OTHER_COLOURS = ("#009E73", "#CC79A7", "#555555", "#E69F00", "#56B4E9")
-"""For anything that is not an eigenvalue range."""
 GREY = "#777777"
 
 
@@ -44,7 +44,8 @@ def show(figure: Any, alt: str) -> None:
     """Display a matplotlib or plotly figure. `alt` describes it for readers who cannot see it.
 
     Plotly's own `show` leaves nothing on the static site, so this also gives the page a version without a library;
-    the site adds one shared copy of plotly.js.
+    the site adds one shared copy of plotly.js. In that version the figure's menus and sliders are the browser's own,
+    which work by keyboard, and a swipe over the chart scrolls the page.
     """
     if isinstance(figure, Figure):
         display(figure, metadata={"image/png": {"alt": alt}})
@@ -54,19 +55,11 @@ def show(figure: Any, alt: str) -> None:
     if "google.colab" in sys.modules:
         figure.show(renderer="colab")
         return
-    config = {"displayModeBar": False, "responsive": True}
-    body = figure.to_html(
-        full_html=False,
-        include_plotlyjs=False,
-        auto_play=False,
-        config=config,
-        default_height=figure.layout.height or 420,
-    )
+    described = json.loads(figure.to_json())
+    body = as_html("plot", figure=described, height=figure.layout.height or 420)
     page = f'<div role="group" aria-label="{html.escape(alt)}">{body}</div>'
-    display(
-        {"application/vnd.plotly.v1+json": json.loads(figure.to_json()) | {"config": config}, "text/html": page},
-        raw=True,
-    )
+    config = {"displayModeBar": False, "responsive": True}
+    display({"application/vnd.plotly.v1+json": described | {"config": config}, "text/html": page}, raw=True)
 
 
 def range_lines(axes: Axes, x: Any, curves: Iterable[Any], eigenvalues: str, label: str | None = None) -> None:

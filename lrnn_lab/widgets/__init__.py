@@ -10,12 +10,11 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 from IPython.display import display
 
 from lrnn_core.names import choose
-from lrnn_lab.teaching.figures import COLOURS, OTHER_COLOURS
+from lrnn_lab.widgets.colours import COLOURS, OTHER_COLOURS
 
 _HERE = Path(__file__).parent
 
@@ -49,6 +48,7 @@ def as_html(name: str, **options: Any) -> str:
 
 def widget(name: str, **options: Any) -> None:
     """Display the widget in NAME.js. `options` must be plain JSON values."""
+    import anywidget  # here, since reports draw figures too, and need no live ones
 
     class Live(anywidget.AnyWidget):
         _esm = source(name) + '\nexport default { render: ({ model, el }) => mount(el, model.get("options")) };'

@@ -8,6 +8,7 @@ from urllib.request import url2pathname
 import nbformat
 import pytest
 from chapters import output_of
+from live_figures import CUT_OFF_OPTIONS
 
 from support import CHAPTERS, PAGES, ROOT
 
@@ -27,6 +28,7 @@ def test_a_page(visit, name):
     """All in one visit, since loading a page takes longer than most of its checks."""
     page = visit(name, width=PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    assert not page.evaluate(CUT_OFF_OPTIONS)
     page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
     page.add_style_tag(content="* { transition: none !important }")
     assert not serious_barriers(page, "dark")
@@ -43,7 +45,8 @@ def test_a_page(visit, name):
     figures = page.locator(".plotly-graph-div").all()
     assert len(figures) == (plotly_outputs(name) if name in CHAPTERS else 0)
     for figure in figures:
-        check_that_every_control_changes_the_plot(figure)
+        assert figure.locator(".cartesianlayer .trace, .cartesianlayer .hm, .gl-container canvas").count()
+        assert figure.locator(".slider-group, .updatemenu-button").count() == 0  # these answer only to a pointer
 
 
 def serious_barriers(page, theme):
@@ -108,12 +111,13 @@ def use(control):
     elif kind == "select":
         control.select_option(index=control.evaluate("c => (c.selectedIndex + 1) % c.length"))
     else:
-        control.click()
+        control.press("Enter")
 
 
 def check_that_every_control_changes_the_widget(widget):
-    controls = widget.locator("input, select, button").all()
-    assert controls
+    """By keyboard. The buttons beside a slider only move it, and have tests of their own."""
+    controls = widget.locator("input, select, button:not(.slider button)").all()
+    assert controls or widget.get_attribute("data-widget") == "plot"
     # A control may do nothing in the opening state, as "reset" does, so those get a second and longer try.
     idle = [control for control in controls if not changes(widget, functools.partial(use, control), patience=5)]
     for control in idle:
@@ -121,20 +125,10 @@ def check_that_every_control_changes_the_widget(widget):
         assert changes(widget, functools.partial(use, control)), control.evaluate("c => c.outerHTML")
 
 
-def check_that_every_control_changes_the_plot(figure):
-    figure.evaluate("f => f.scrollIntoView({block: 'center'})")
-    assert figure.locator(".cartesianlayer .trace, .cartesianlayer .hm, .gl-container canvas").count()
-    for rail in figure.locator(".slider-rail-touch-rect").all():
-        box, grip = rail.bounding_box(), rail.locator("xpath=..").locator(".slider-grip-rect").bounding_box()
-        share = 0.05 if grip["x"] > box["x"] + box["width"] / 2 else 0.95
-        x, y = box["x"] + share * box["width"], box["y"] + box["height"] / 2
-        assert changes(figure, functools.partial(figure.page.mouse.click, x, y, delay=50))
-    for button in figure.locator(".updatemenu-button").all()[::-1]:
-        assert changes(figure, button.click)
-
-
 def test_a_quiz_answers_to_the_mouse(revisit):
-    check_that_every_control_changes_the_widget(revisit("notebooks/01_parity").locator("[data-widget=quiz]").first)
+    quiz = revisit("notebooks/01_parity").locator("[data-widget=quiz]").first
+    for answer in quiz.get_by_role("button").all():
+        assert changes(quiz, answer.click)
 
 
 def test_the_opening_figure_computes_parity(revisit):
