@@ -14,7 +14,7 @@ from lrnn_lab.widgets import as_html
 
 
 class Widget(SphinxDirective):
-    """`{widget} trainer`, or `{widget} playground TASK ...`."""
+    """`{widget} trainer`, or `{widget} playground TASK ...` with the tasks of `playground.options`."""
 
     required_arguments, optional_arguments = 1, 10
 

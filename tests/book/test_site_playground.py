@@ -8,7 +8,9 @@ import torch.nn.functional as F
 from lrnn_core import analysis, pretrained
 from lrnn_core.tasks import IGNORE
 from lrnn_lab import widgets
+from lrnn_lab.analysis.hardening import harden
 from lrnn_lab.teaching import playground
+from support import ROOT
 
 pytestmark = pytest.mark.site
 
@@ -39,6 +41,57 @@ def test_logits_states_and_eigenvalues_match_pytorch(call, task, span):
     }
     for name, value in wanted.items():
         torch.testing.assert_close(torch.tensor([step[name] for step in steps]).double(), value, atol=1e-3, rtol=1e-3)
+
+
+def test_deltaproduct_drifts_in_the_page_as_it_does_in_pytorch(call):
+    """On a word long enough to fool it, against the checkpoint's weights before they are rounded for the page."""
+    run = pretrained("S5", "deltaproduct")
+    ids, labels = run.task.sample(1, 800, np.random.default_rng(0))
+    given = {"packed": playground.export(run), "ids": ids[0].tolist()}
+    logits = torch.tensor(call("playground", "runNetwork(openNetwork(x.packed), x.ids).map((s) => s.logits)", given))
+    wanted = run.model(ids)[0].detach()
+    torch.testing.assert_close(logits, wanted, atol=0.02, rtol=0)
+    mistakes = [(each.argmax(-1) != labels[0]).nonzero().flatten() for each in (logits, wanted)]
+    assert mistakes[0][0] == mistakes[1][0] > 100
+
+
+def test_the_hardened_model_matches_pytorch_exactly(call):
+    run = harden(pretrained("S5", "stochastic"))
+    ids, labels = run.task.sample(1, 300, np.random.default_rng(0))
+    given = {"packed": playground.export(run), "ids": ids[0].tolist(), "text": run.task.decode(ids[0])}
+    steps, right = call("playground", "[runNetwork(openNetwork(x.packed), x.ids), readWord('S5', x.text).right]", given)
+    assert right == [run.task.answers[i] for i in labels[0]]
+    assert [step["logits"] for step in steps] == run.model(ids)[0].tolist()
+    assert steps[-1]["state"] == run.model.step(ids)[1].flatten().tolist()
+
+
+def test_a_model_that_is_not_proved_is_not_shown_as_hardened(monkeypatch):
+    def spoiled(run):
+        hardened = harden(run)
+        hardened.model.table.zero_()
+        return hardened
+
+    monkeypatch.setattr(playground, "harden", spoiled)
+    with pytest.raises(RuntimeError, match="never wrong"):
+        playground.options("S5")
+
+
+@pytest.mark.parametrize(
+    ("task", "model", "length", "usually"),
+    [("arithmetic", "deltanet", 700, (150, 400)), ("S5", "deltaproduct", 1000, (200, 500))],
+)
+def test_long_random_words_fool_the_signed_models_where_the_page_says(call, task, model, length, usually):
+    text = (ROOT / "book/playground.md").read_text(encoding="utf-8")
+    assert f"which has {length:,} " in text
+    assert "after {} to {}".format(*usually) in text
+    assert call("playground", "readWord(x, WORDS[x].random()).tokens.length", task) == length
+    run = pretrained(task, model)
+    ids, labels = run.task.sample(30, length, np.random.default_rng(0))
+    with torch.no_grad():
+        wrong = (run.model(ids).argmax(-1) != labels) & (labels != IGNORE)
+    assert wrong.any(dim=1).all()
+    first = wrong.int().argmax(dim=1) + 1
+    assert ((usually[0] <= first) & (first <= usually[1])).float().mean() > 0.75
 
 
 @pytest.mark.parametrize("signed", [False, True])
@@ -79,11 +132,11 @@ def test_only_the_signed_range_learns_in_the_page(revisit):
 
 
 def test_typed_words(revisit):
-    widget = revisit("book/playground").locator("[data-widget=playground]")
+    widget = revisit("book/playground").locator("[data-widget=playground]").first
     for task, text, message in [
         ("parity", "<img src=x onerror=alert(1)>", "“<”, token 1, is not a bit"),
-        ("parity", "1" * 401, "at most 400"),
-        ("parity", "1" * 500_000, "at most 400"),
+        ("parity", "1" * 2001, "at most 2,000"),
+        ("parity", "1" * 500_000, "at most 2,000"),
         ("parity", " ", "at least one"),
         ("S5-swaps", "12 <b>x</b>", "“<b>x</b>”, token 2, is not a swap"),
         ("S5-swaps", "23145", "is not a swap"),
@@ -99,8 +152,8 @@ def test_typed_words(revisit):
         assert widget.locator("img, b").count() == 0
     run = pretrained("parity", "diagonal", "[0,1]")
     first = next(n for n in range(1, 100) if run.predict("1" * n) != str(n % 2))
-    assert f"First wrong at token {first};" in widget.locator("[data-range='[0,1]']").inner_text()
-    assert "All 99 answers are right" in widget.locator("[data-range='[-1,1]']").inner_text()
+    assert f"First wrong at token {first};" in widget.locator("[data-model='[0,1]']").inner_text()
+    assert "All 99 answers are right" in widget.locator("[data-model='[-1,1]']").inner_text()
 
 
 def test_the_pages_chessboard_ends_where_the_chess_library_does(visit):
@@ -111,4 +164,4 @@ def test_the_pages_chessboard_ends_where_the_chess_library_does(visit):
     for i, (_, _, end) in enumerate(sample()):
         widget.locator("select").first.select_option(index=i)
         widget.locator("input").press("End")
-        assert widget.locator("svg").text_content().replace("\ufe0e", "") == end.translate(glyphs)
+        assert widget.locator(".squares").text_content().replace("\ufe0e", "") == end.translate(glyphs)

@@ -1,4 +1,4 @@
-// The forward pass of lrnn_core's Network, for diagonal and DeltaNet layers, a token at a time.
+// The forward pass of lrnn_core's Network, for diagonal, DeltaNet and DeltaProduct layers, and of its HardenedNetwork.
 /* exported openNetwork, runNetwork */
 
 const sigmoid = (x) => 1 / (1 + Math.exp(-x));
@@ -43,7 +43,7 @@ function diagonalLayer({ weights, signed, width }, name) {
   };
 }
 
-function deltaLayer({ weights, signed, heads, head_size: K, convolution }, name) {
+function deltaLayer({ weights, signed, heads, head_size: K, convolution, factors = 1 }, name) {
   const [H, recent] = [new Float64Array(heads * K * K), [[], [], []]];
   const project = (x, which) => {
     const z = linear(weights, `${name}.to_qkv.${which}`, x);
@@ -56,31 +56,53 @@ function deltaLayer({ weights, signed, heads, head_size: K, convolution }, name)
   return (x) => {
     const [qkv, o] = [[0, 1, 2].map((which) => project(x, which)), new Float64Array(heads * K)];
     const betas = linear(weights, `${name}.to_beta`, x).map((z) => (signed ? 2 : 1) * sigmoid(z));
-    betas.forEach((beta, head) => {
-      const [rawQ, rawK, v] = qkv.map((z) => z.subarray(head * K, (head + 1) * K));
-      const [q, k] = [unitLength(rawQ), unitLength(rawK)];
-      const read = v.map((value, j) => {
-        const column = (head * K + j) * K;
-        const error = beta * (value - dot(k, H, column));
-        for (let i = 0; i < K; i++) H[column + i] += error * k[i];
-        return dot(q, H, column) / Math.sqrt(K);
-      });
-      o.set(rmsNorm(weights, `${name}.norm`, read), head * K);
-    });
+    const part = (which, index) => qkv[which].subarray(index * K, (index + 1) * K);
+    const column = (head, j) => (head * K + j) * K;
+    for (let head = 0; head < heads; head++) {
+      for (let index = head; index < factors * heads; index += heads) {
+        const k = unitLength(part(1, index));
+        part(2, index).forEach((value, j) => {
+          const error = betas[index] * (value - dot(k, H, column(head, j)));
+          for (let i = 0; i < K; i++) H[column(head, j) + i] += error * k[i];
+        });
+      }
+      const q = unitLength(part(0, head));
+      o.set(rmsNorm(weights, `${name}.norm`, q.map((_, j) => dot(q, H, column(head, j)) / Math.sqrt(K))), head * K);
+    }
     return { y: linear(weights, `${name}.out`, o), state: H, eigenvalues: betas.map((beta) => 1 - beta) };
   };
 }
 
-// From what lrnn_lab.teaching.playground.export wrote: each weight is little-endian float32 in base 64.
+// Numbers in base 64, each as the upper three bytes of a little-endian float32.
+function floats(text) {
+  const bytes = atob(text);
+  const byte = (i, place) => bytes.charCodeAt(3 * i + place) << (8 * place + 8);
+  return new Float32Array(new Uint32Array(bytes.length / 3).map((_, i) => byte(i, 0) | byte(i, 1) | byte(i, 2)).buffer);
+}
+
+// From what lrnn_lab.teaching.playground.export wrote.
 function openNetwork(packed) {
-  const floats = (text) => new Float32Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+  if (packed.model === "hardened") return packed;
   return { ...packed, weights: Object.fromEntries(Object.entries(packed.weights).map(([name, text]) => [name, floats(text)])) };
 }
 
-// For each token: its logits, and every layer's state and eigenvalues, end to end.
+// A token's matrix has one 1 in each column, so to multiply by it is to move each head's 1 to moves[token][head][place].
+function runHardened({ moves, table, classes }, ids) {
+  const size = moves[0][0].length;
+  const oneHot = (at, length) => Array.from({ length }, (_, i) => Number(i === at));
+  let places = moves[0].map(() => 0);
+  return ids.map((id) => {
+    places = places.map((place, head) => moves[id][head][place]);
+    const joint = places.reduceRight((sum, place) => sum * size + place, 0);
+    return { logits: oneHot(table[joint], classes), state: places.flatMap((place) => oneHot(place, size)) };
+  });
+}
+
+// For each token: its logits, and every layer's state and eigenvalues, end to end. A hardened model gives no eigenvalues.
 function runNetwork(network, ids) {
+  if (network.model === "hardened") return runHardened(network, ids);
   const { weights, width } = network;
-  const make = { diagonal: diagonalLayer, deltanet: deltaLayer }[network.model];
+  const make = { diagonal: diagonalLayer, deltanet: deltaLayer, deltaproduct: deltaLayer }[network.model];
   const layers = Array.from({ length: network.layers }, (_, i) => make(network, `blocks.${i}.layer`));
   const table = weights["embedding.weight"];
   const steps = [table.length / width - 1, ...ids].map((id) => {
