@@ -17,7 +17,7 @@ MODELS = {"parity": "diagonal", "S5-swaps": "deltanet", "arithmetic": "deltanet"
 _NAMES = {"diagonal": "diagonal", "deltanet": "DeltaNet", "deltaproduct": "DeltaProduct"}
 
 
-def export(run: Run) -> dict[str, Any]:
+def export(run: Run[Any]) -> dict[str, Any]:
     """What `openNetwork` in widgets/lib/network.js reads."""
     if isinstance(run.model, HardenedNetwork):
         moves, table = run.model.A.argmax(-2).tolist(), run.model.table.tolist()
