@@ -80,7 +80,7 @@ def _solids():
 
 
 def _cascade():
-    menu = {"mixed pairs": "(ab|ba)*", "a's in threes": "(b*ab*ab*a)*b*"}
+    menu = {"mixed pairs": "(ab|ba)*", "ends in abb": "(a|b)*abb", "a's in threes": "(b*ab*ab*a)*b*"}
     languages = [
         {"name": f"{name}: {regex}", "example": "abbabaab"} | dataclasses.asdict(from_regex(regex, "ab"))
         for name, regex in menu.items()
