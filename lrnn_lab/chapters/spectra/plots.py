@@ -144,7 +144,7 @@ def against_floor(floors: Sequence[float], scores: Mapping[str, Sequence[float]]
     figure, axes = plt.subplots(figsize=(7.2, 2.8))
     for (name, values), marker in zip(scores.items(), _MARKERS, strict=False):
         axes.plot(values, marker=marker, label=name)
-    axes.set_xticks(range(len(floors)), [range_name(f"{floor:g}") for floor in floors])
+    axes.set_xticks(range(len(floors)), [f"{floor:g}".replace("-", "\N{MINUS SIGN}") for floor in floors])
     axes.set(xlabel="floor under the eigenvalues (not to scale)", ylabel="scaled accuracy")
     axes.legend()
     return figure
