@@ -9,6 +9,7 @@ import pytest
 import torch
 
 ROOT = Path(__file__).parents[1]
+SITE = Path(os.environ.get("LRNN_SITE", ROOT / "_build/html")).resolve()
 CHAPTERS = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
 PAGES = [path.relative_to(ROOT).with_suffix("").as_posix() for path in sorted((ROOT / "book").rglob("*.md"))] + CHAPTERS
 HAS_TORCHSCRIPT = hasattr(torch.jit, "save")  # torch 2.16 has none

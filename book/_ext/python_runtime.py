@@ -34,8 +34,8 @@ _OF_OURS = (
     "lrnn_core/text.py",
     "lrnn_core/automata/*.py",
     "lrnn_lab/_moved.py",
-    "lrnn_lab/teaching/attempts.py",
     "lrnn_lab/teaching/exercises.py",
+    "lrnn_lab/chapters/attempts.py",
     "lrnn_lab/chapters/exercises.py",
     "lrnn_lab/chapters/*/exercises.py",
 )

@@ -18,7 +18,7 @@ async function start(files) {
   const pyodide = await loadPyodide({ indexURL: HOME, createPyodideModule });
   const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
   for (const name of ["numpy.zip", "checkers.zip"]) pyodide.unpackArchive(files[name], "zip", { extractDir });
-  return pyodide.pyimport("lrnn_lab.teaching.attempts").attempt;
+  return pyodide.pyimport("lrnn_lab.chapters.attempts").attempt;
 }
 
 let attempt;

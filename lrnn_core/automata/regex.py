@@ -130,8 +130,10 @@ class _Graph:
         return found
 
 
-def from_regex(regex: str, alphabet: Iterable[str]) -> Automaton:
+def from_regex(regex: str, alphabet: Iterable[str], *, minimal: bool = True) -> Automaton:
     """The minimal automaton that answers "accept" on just those words over the alphabet that `re.fullmatch` matches.
+
+    With `minimal=False`, states that answer alike are not merged.
 
     >>> from_regex("(ab|ba)*", "ab")
     <automaton: 4 states, 2 letters>
@@ -168,4 +170,5 @@ def from_regex(regex: str, alphabet: Iterable[str]) -> Automaton:
     def answer(state: tuple[frozenset[int], str]) -> str:
         return ACCEPT if end in graph.closure(*state, "") else REJECT
 
-    return Automaton.explore(graph.alphabet, (frozenset([0]), ""), successors, answer).minimal()
+    automaton = Automaton.explore(graph.alphabet, (frozenset([0]), ""), successors, answer)
+    return automaton.minimal() if minimal else automaton

@@ -2,13 +2,10 @@ import contextlib
 import functools
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from support import ROOT
-
-SITE = Path(os.environ.get("LRNN_SITE", ROOT / "_build/html")).resolve()
+from support import SITE
 
 
 @pytest.fixture(scope="module")  # no longer, since Playwright keeps an event loop running that other tests would meet

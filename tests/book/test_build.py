@@ -3,11 +3,13 @@
 import re
 import shutil
 import types
+from pathlib import Path
 
 import chapters
 import nbformat
 import papermill
 import pytest
+import python_runtime
 import torch
 import workers
 from nbformat import v4
@@ -122,3 +124,23 @@ def test_the_kernels_chapter_runs_without_triton_and_says_what_it_left_out(tmp_p
     assert "Left out" in printed
     assert "Not checked" in printed
     assert "differs from the text" not in printed
+
+
+def test_without_the_browsers_python_the_site_builds_and_says_what_is_missing(tmp_path):
+    book = tiny_book(tmp_path, 'def check(key, answer): ...\nanswer = ...\ncheck("regular.no_bb", answer)')
+    notebook = nbformat.read(book / "notebooks/01_tiny.ipynb", as_version=4)
+    notebook.cells[-1].metadata.tags = ["your-turn"]
+    nbformat.write(notebook, book / "notebooks/01_tiny.ipynb")
+    said = succeeds(python(*BUILD, cwd=book, PATH=str(tmp_path), LRNN_ALREADY_RUN="1"))
+    page = (book / "_build/html/notebooks/01_tiny.html").read_text(encoding="utf-8")
+    for text in (said, page):
+        assert "npm, which is not installed" in text
+    assert "<textarea" not in page
+
+
+def test_a_download_of_the_browsers_python_that_is_not_the_pinned_one_is_refused(tmp_path, monkeypatch):
+    name = f"pyodide-{python_runtime.PYODIDE}.tgz"
+    monkeypatch.setattr("subprocess.run", lambda command, cwd, **_: Path(cwd, name).write_bytes(b"cut short"))
+    with pytest.raises(python_runtime.Missing, match="checksum"):
+        python_runtime.fetch(tmp_path)
+    assert not list(tmp_path.iterdir())

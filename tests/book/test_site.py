@@ -17,6 +17,8 @@ PHONE = 390
 AXE = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
     .filter((v) => ["serious", "critical"].includes(v.impact))
     .map((v) => `${v.id}: ${v.nodes.length} like ${v.nodes[0].html.slice(0, 160)} ${v.nodes[0].failureSummary}`)"""
+EVERY_COLUMN_SHOWS = """() => [...document.querySelectorAll("article tbody :is(td, th)")].every(
+    (cell) => cell.getBoundingClientRect().right <= cell.closest("article").getBoundingClientRect().right + 1)"""
 EVERY_ANSWER = """(quiz) => [...quiz.querySelectorAll("button")].map((button) => {
     button.click();
     return quiz.querySelector(".status").textContent;
@@ -29,11 +31,14 @@ def test_a_page(visit, name):
     page = visit(name, width=PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     assert not page.evaluate(CUT_OFF_OPTIONS)
+    page.wait_for_function(EVERY_COLUMN_SHOWS)
+    assert page.locator("mjx-container[tabindex]").count() == 0
     page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
     page.add_style_tag(content="* { transition: none !important }")
     assert not serious_barriers(page, "dark")
     page.set_viewport_size({"width": 1280, "height": 900})
     assert not serious_barriers(page, "light")
+    page.wait_for_function(EVERY_COLUMN_SHOWS)
     check_that_everything_is_drawn(page)
 
     assert page.locator(".lrnn-widget").count() or name not in (*CHAPTERS, "book/playground")

@@ -16,8 +16,9 @@ from lrnn_lab.teaching.exercises import (
 
 def no_bb(answer: str) -> None:
     """An expression for the words over a and b without two b's in a row."""
-    wanted = from_regex("b?(ab?)*", "ab")
-    if (word := wanted.shortest_difference(from_regex(answer, "ab"))) is not None:
+    # Minimising needs a library that the site's Python lacks.
+    wanted, got = (from_regex(regex, "ab", minimal=False) for regex in ("b?(ab?)*", answer))
+    if (word := wanted.shortest_difference(got)) is not None:
         text = "".join(word)
         verdict = "accepts" if "bb" in text else "rejects"
         raise Mistake(f"Your expression {verdict} {repr(text) if text else 'the empty word'}.")

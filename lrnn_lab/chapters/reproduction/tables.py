@@ -38,31 +38,29 @@ def _title(cell: Cell) -> str:
     return ", ".join(filter(None, [model, cell["label"]]))
 
 
-def each_seed(cell: Cell) -> str:
-    metric = papers_metric(cell["task"])
-    return " ".join(figures(score(run, metric)) if run["status"] == "finished" else run["status"] for run in cell.runs)
+def each_seed(cell: Cell, length: int | None = None) -> str:
+    def of(run: Row) -> str:
+        if run["status"] != "finished":
+            return run["status"]
+        return figures(sequence_accuracy_at(run, length) if length else score(run, papers_metric(cell["task"])))
+
+    return ", ".join(map(of, cell.runs))
 
 
-def results(cells: list[Cell]) -> str:
-    """Empty columns are left out, as the paper's median is unless the runs are on the paper's problem."""
+def results(cells: list[Cell], length: int | None = None) -> str:
+    """Empty columns are left out, as the paper's median is unless the runs are on the paper's problem.
+
+    On a group every model may be at 0 by the end of the test, so `length` asks for the score on shorter words.
+    """
     columns = {
         "model": [_title(cell) for cell in cells],
         "at the training length": [figures(fit(cell)) for cell in cells],
-        "each seed, on long words": [each_seed(cell) for cell in cells],
-        "median": [f"**{figures(median(cell))}**" for cell in cells],
-        "the paper's median": [figures(comparable(cell)[1]) for cell in cells],
+        f"each seed, {f'at {length}' if length else 'on long words'}": [each_seed(cell, length) for cell in cells],
+        "median": [f"**{figures(cell.median_at(length) if length else median(cell))}**" for cell in cells],
+        "the paper's median": [figures(None if length else comparable(cell)[1]) for cell in cells],
     }
     filled = {title: column for title, column in columns.items() if set(column) != {figures(None)}}
     return markdown_table(list(filled), zip(*filled.values(), strict=True))
-
-
-def results_at(cells: list[Cell], length: int) -> str:
-    """For groups, where every model may be at 0 by the end of the test: sequence accuracy at a shorter length."""
-    rows = []
-    for cell in cells:
-        seeds = " ".join(figures(sequence_accuracy_at(run, length)) for run in cell.runs)
-        rows.append([_title(cell), figures(fit(cell)), seeds, f"**{figures(cell.median_at(length))}**"])
-    return markdown_table(["model", "at the training length", f"each seed, at {length}", "median"], rows)
 
 
 def validation_by_rate(sweep: str, model: str, eigenvalues: str) -> dict[float, float]:

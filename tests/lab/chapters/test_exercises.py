@@ -2,9 +2,12 @@
 
 import importlib
 import inspect
+import json
 import re
 
+import numpy as np
 import pytest
+import torch
 
 from lrnn_lab import chapters
 from lrnn_lab.chapters.exercises import EXERCISES, check
@@ -32,3 +35,44 @@ def test_each_notebook_has_one_folder_with_just_its_exercises(notebook):
 def test_a_misspelt_key_lists_the_right_ones(key, hint):
     with pytest.raises(ValueError, match=hint):
         check(key, None)
+
+
+RELEASED_SOLUTIONS = json.loads((ROOT / "tests/fixtures/solutions_in_torch.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("key", RELEASED_SOLUTIONS)
+def test_the_released_solutions_in_torch_still_pass(key):
+    name, code = RELEASED_SOLUTIONS[key]
+    exec(code, names := {"torch": torch, "np": np})
+    assert check(key, names[name]).verdict == "right"
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda k: np.eye(len(k)) - 2 * np.outer(k, k), "not normalised"),
+        (lambda k: torch.eye(len(k)) - 2 * torch.outer(k, k), "not normalised"),
+        (lambda k: np.eye(len(k)) / k.astype(float).lenght, "no attribute 'lenght'"),
+        (lambda k: torch.eye(len(k)) / k.norm().lenght, "no attribute 'lenght'"),
+        (lambda k: "a matrix", "should hold numbers"),
+    ],
+)
+def test_a_wrong_answer_is_judged_in_its_own_library(answer, message):
+    assert message in check("parity.reflection", answer).message
+
+
+def test_an_answer_may_change_its_argument_or_have_a_gradient():
+    def in_place(s):
+        s *= 2
+        s -= 1
+        return s
+
+    assert check("parity.stretch", in_place)
+    assert check("parity.stretch", lambda s: 2 * s.requires_grad_() - 1)
+
+
+def test_a_quiet_check_speaks_only_of_a_fault(capsys):
+    assert check("parity.stretch", lambda s: 2 * s - 1, quiet=True)
+    assert capsys.readouterr().out == ""
+    assert not check("parity.stretch", lambda s: -s, quiet=True)
+    assert "Negating" in capsys.readouterr().out

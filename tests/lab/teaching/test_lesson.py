@@ -50,3 +50,10 @@ def test_parity_on_ten_seeds(model):
 
     assert sum(score >= 0.99 for score in scores("[-1,1]")) >= 9
     assert max(scores("[0,1]")) <= 0.1
+
+
+def test_a_confirmation_speaks_only_when_it_fails(said):
+    lesson.confirm(True, "it works.")
+    assert not said
+    lesson.confirm(False, "it works.")
+    assert "differs from the text" in said[0]
