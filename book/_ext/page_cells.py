@@ -9,7 +9,7 @@ import page_exercises
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _HOW_TO_RUN = (
-    '<p class="how-to-run">Everything on this page works in your browser. To change and run its code, '
+    '<p class="how-to-run">To change and run the code of this chapter, '
     '<a href="{file}" download>download the notebook</a> and <a href="../book/running.html">set it up</a>.</p>'
 )
 # Links that JupyterLab can follow, and the roles with which Sphinx finds their exact place and checks them.

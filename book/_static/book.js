@@ -43,6 +43,11 @@ function markScrolling() {
   }
 }
 
+// MathJax makes each formula a Tab stop, for the sake of its menu.
+function freeFormulasOfFocus() {
+  for (const formula of document.querySelectorAll("mjx-container")) formula.removeAttribute("tabindex");
+}
+
 // Formulas and figures change the page's height after the browser has scrolled to the address's anchor.
 function showTarget() {
   const target = document.querySelector(":target");
@@ -59,7 +64,7 @@ addEventListener("load", async () => {
     control.removeAttribute("aria-label");
   }
   await window.MathJax?.startup?.promise;
-  for (const formula of document.querySelectorAll("mjx-container")) formula.removeAttribute("tabindex");
+  freeFormulasOfFocus();
   const article = document.querySelector("article");
   if (article) new ResizeObserver(markScrolling).observe(article);
   if (performance.getEntriesByType("navigation")[0]?.type === "navigate") requestAnimationFrame(showTarget);

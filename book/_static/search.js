@@ -1,9 +1,10 @@
 // Searches the passages that book/_ext/passages.py lists. A definition comes before a mention.
-/* global element, loadData, STATIC */
+/* global element, freeFormulasOfFocus, loadData, STATIC */
 
 const MOST_RESULTS = 40;
 const MENTIONS_A_PAGE = 3;
 const EXCERPT = { before: 90, length: 260 }; // characters
+const FORMULA = /(\\\(.*?\\\))/g;
 const WEIGHTS = { term: 8, heading: 4, text: 3, api: 2 }; // of a match in what a passage defines; "text" has it in bold
 
 // Each word of the query must start a word of the passage. A plural finds its singular too.
@@ -32,10 +33,12 @@ function find(pages, patterns) {
 
 function excerpt(text, patterns) {
   const any = new RegExp(`(${patterns.map((pattern) => pattern.source).join("|")})`, "iu");
-  const start = text.lastIndexOf(" ", text.search(any) - EXCERPT.before) + 1;
-  const end = text.indexOf(" ", start + EXCERPT.length);
+  const breaks = text.replace(FORMULA, (formula) => "_".repeat(formula.length)); // a formula stays whole
+  const start = breaks.lastIndexOf(" ", text.search(any) - EXCERPT.before) + 1;
+  const end = breaks.indexOf(" ", start + EXCERPT.length);
   const shown = `${start ? "\u2026 " : ""}${end < 0 ? text.slice(start) : `${text.slice(start, end)} \u2026`}`;
-  return shown.split(any).map((piece, i) => (i % 2 ? element("mark", {}, piece) : piece));
+  const marked = (prose) => prose.split(any).map((piece, i) => (i % 2 ? element("mark", {}, piece) : piece));
+  return shown.split(FORMULA).flatMap((piece, i) => (i % 2 ? piece : marked(piece)));
 }
 
 function entry({ page, passage }, patterns) {
@@ -55,6 +58,9 @@ async function search() {
   const results = find(await loadData(new URL("passages.js", STATIC)), patterns);
   list.append(...results.slice(0, MOST_RESULTS).map((result) => entry(result, patterns)));
   status.append(results.length ? "Definitions come first." : "No passage has all of these words. Try fewer, or shorter ones.");
+  await window.MathJax.startup.promise;
+  await window.MathJax.typesetPromise([list]);
+  freeFormulasOfFocus();
 }
 
 search();

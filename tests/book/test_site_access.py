@@ -35,6 +35,7 @@ def is_in_view(locator):
 def test_search_finds_the_definition_first_and_opens_at_it(visit, query, term):
     page, results = results_for(visit, query)
     assert results.first.locator("mark").count()
+    page.wait_for_function(r"!document.querySelector('#search-results').innerText.includes('\\(')")  # typeset
     assert not [text for text in results.all_inner_texts() if "households" in text]
     results.first.get_by_role("link").click()
     page.wait_for_url("**/glossary.html#*")
