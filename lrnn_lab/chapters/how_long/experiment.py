@@ -10,6 +10,8 @@ from lrnn_lab.analysis.repair import FIXES, repair
 from lrnn_lab.runs.recorded import Configuration
 
 WORDS = 20
+SEEDS = range(10, 20)
+"""The repair was designed on seeds 0 to 9."""
 ABLATED_SEEDS = 3
 
 
@@ -24,7 +26,7 @@ def _measure(run: Run, *, length: int, ablate: bool) -> dict[str, Any]:
         row["after"] = lasted([*FIXES])
     except ValueError as error:
         return row | {"after": row["before"], "refused": str(error)}
-    if ablate and run.record["seed"] < ABLATED_SEEDS:
+    if ablate and run.record["seed"] in SEEDS[:ABLATED_SEEDS]:
         row["without"] = {fix: lasted([other for other in FIXES if other != fix]) for fix in FIXES}
         row["readout_only"] = lasted([])
     return row
@@ -32,12 +34,12 @@ def _measure(run: Run, *, length: int, ablate: bool) -> dict[str, Any]:
 
 CELLS = [
     Configuration(
-        "S5-swaps", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=100_000, ablate=True)
+        "S5-swaps", "deltanet", "[-1,1]", SEEDS, measure=functools.partial(_measure, length=100_000, ablate=True)
     ),
     Configuration(
-        "parity", "diagonal", "[-1,1]", range(10), measure=functools.partial(_measure, length=1_000_000, ablate=False)
+        "parity", "diagonal", "[-1,1]", SEEDS, measure=functools.partial(_measure, length=1_000_000, ablate=False)
     ),
     Configuration(
-        "parity", "deltanet", "[-1,1]", range(10), measure=functools.partial(_measure, length=1_000_000, ablate=False)
+        "parity", "deltanet", "[-1,1]", SEEDS, measure=functools.partial(_measure, length=1_000_000, ablate=False)
     ),
 ]
