@@ -32,9 +32,12 @@ parts:
       - file: notebooks/15_memory
       - file: notebooks/16_transport
       - file: notebooks/17_concurvity
-  - caption: Reference
+  - caption: For a class
     chapters:
       - file: book/teaching
+      - file: notebooks/lab
+  - caption: Reference
+    chapters:
       - file: book/glossary
       - file: book/bibliography
   - caption: Manual

@@ -2,6 +2,7 @@
 
 python3 make.py                 run every notebook and build the site; `-p seed 1` sets seed, device or preset
 python3 make.py preview NAME    run one chapter, and build a site in which only it has outputs
+python3 make.py slides          rewrite the built site's lectures from book/lectures
 python3 make.py kit [--help]    write the archives for a classroom, in dist
 python3 make.py test [PART]     run the tests, or those of one part: library, kernels or book
 python3 make.py quick           run the tests that need no browser, site or GPU compiler
@@ -138,6 +139,11 @@ def preview(name: str = "NAME") -> None:
     print(f"\nOpen {(folder / '_build/html/notebooks' / f'{name}.html').as_uri()}")
 
 
+def slides() -> None:
+    install_packages("requirements.txt")
+    python("book/_ext/lectures.py")
+
+
 def test(*arguments: str) -> None:
     install()
     part = arguments[0] if arguments and arguments[0] in PARTS else ""
@@ -191,7 +197,9 @@ def gpu(*arguments: str) -> None:
         sys.exit(subprocess.call(unpack, env=environment) or subprocess.call(check, env=environment))
 
 
-COMMANDS = {command.__name__: command for command in (book, preview, kit, test, quick, exhaustive, lint, install, gpu)}
+COMMANDS = {
+    command.__name__: command for command in (book, preview, slides, kit, test, quick, exhaustive, lint, install, gpu)
+}
 
 
 def main(arguments: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The Sphinx extension: pages from papermill's outputs, scripts from local files, downloads and Colab buttons."""
+"""The Sphinx extension: pages from papermill's outputs, local scripts, slides, downloads and Colab buttons."""
 
 import importlib.metadata
 import os
@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import lectures
 import nbformat
 import page_exercises
 import passages
@@ -93,6 +94,7 @@ def finish(app: Any, error: Exception | None) -> None:
     _tidy_scripts(site)
     _add_downloads(app, site)
     page_exercises.add_runtime(site, _runtime_cache(app))
+    lectures.write(Path(app.srcdir), site)
     passages.write_index(site, list(app.env.collect_relations()))
     (site / ".nojekyll").touch()
 

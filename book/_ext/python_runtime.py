@@ -38,6 +38,7 @@ _OF_OURS = (
     "lrnn_lab/chapters/attempts.py",
     "lrnn_lab/chapters/exercises.py",
     "lrnn_lab/chapters/*/exercises.py",
+    "lrnn_lab/chapters/lab/trainer.py",
 )
 """Without `lrnn_core/__init__.py`, which loads torch."""
 _PART_BYTES = 2**20

@@ -27,6 +27,7 @@ EXERCISES = {
     "memory": ["corrected"],
     "transport": ["transported"],
     "concurvity": ["penalty"],
+    "lab": ["after_ones", "by_hand", "one_line", "swap_key", "shell_game"],
 }
 
 

@@ -17,6 +17,7 @@ COMMANDS = [
     "doctor",
     "eval",
     "grade",
+    "handout",
     "harden",
     "lm",
     "predict",
@@ -47,7 +48,7 @@ def main(argv: list[str] | None = None) -> int:
     if extra:
         args.parser.error(f"unknown arguments: {' '.join(extra)}")  # its usage line lists the valid ones
     # A command that was given somewhere to write goes on under `| head`. One that only prints stops there.
-    writes_files = any(getattr(args, flag, None) for flag in ("out", "work", "plot"))
+    writes_files = any(getattr(args, flag, None) for flag in ("out", "work", "plot", "feedback"))
     with standard_streams(writes_files), termination_as_ctrl_c() as terminated, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"lrnn: {message}", file=sys.stderr)
         status = _run(args)

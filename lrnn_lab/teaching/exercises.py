@@ -4,9 +4,12 @@ A checker returns quietly for a right answer, and raises `Mistake` with a hint f
 written in NumPy, so that the site can run the very same ones in a browser, where there is no torch.
 """
 
+import contextlib
 import dataclasses
 import functools
+import io
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     import torch
 
 Checker = Callable[[Any], None]
+ROUGH = 5e-3
+"""A tolerance that allows half precision and constants typed to three digits. A larger error shows in three digits."""
 
 
 class Mistake(Exception):
@@ -37,28 +42,47 @@ class Feedback:
     def __bool__(self) -> bool:
         return self.verdict in ("right", "skipped")
 
+    @property
+    def reason(self) -> str:
+        """The message without the sign of its verdict."""
+        return self.message[2:].removeprefix("Not yet. ")
+
     def _ipython_display_(self) -> None:
         """`judge` has printed it already."""
 
 
 def judge(checker: Checker, answer: Any, *, quiet: bool = False) -> Feedback:
     """Judge an answer and print the verdict, unless it is right and `quiet`. No answer ever stops "Run all"."""
+    with contextlib.redirect_stdout(io.StringIO() if quiet else sys.stdout):  # a checker may print results
+        feedback = feedback_on(checker, answer)
+    if not (quiet and feedback.verdict == "right"):
+        print(feedback.message)
+    return feedback
+
+
+def feedback_on(checker: Checker, answer: Any) -> Feedback:
     try:
         if answer is ... or answer is None:
             raise NotImplementedError
         checker(answer)
-        feedback = Feedback("right", "✓ Right.")
     except NotImplementedError:
-        feedback = Feedback("unanswered", "○ Not answered yet.")
+        return Feedback("unanswered", "○ Not answered yet.")
     except Unavailable as reason:
-        feedback = Feedback("skipped", f"○ Not checked. {reason}")
+        return Feedback("skipped", f"○ Not checked. {reason}")
     except Mistake as mistake:
-        feedback = Feedback("wrong", f"✗ Not yet. {mistake}")
+        return Feedback("wrong", f"✗ Not yet. {mistake}")
     except Exception as error:  # the reader's own code failed
-        feedback = Feedback("wrong", f"✗ Checking your answer raised {type(error).__name__}: {error}")
-    if not (quiet and feedback.verdict == "right"):
-        print(feedback.message)
-    return feedback
+        first_line = str(error).partition("\n")[0]  # torch goes on to list every signature that it has
+        return Feedback("wrong", f"✗ {_where(error, answer)} raised {type(error).__name__}: {first_line}")
+    return Feedback("right", "✓ Right.")
+
+
+def _where(error: Exception, answer: Any) -> str:
+    """The last line that was reached in the cell that holds the answer, which is a function or a module's class."""
+    code = getattr(getattr(answer, "forward", answer), "__code__", None)
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if code and frame.filename == code.co_filename]
+    return f"Line {lines[-1]} of your answer" if lines else "Checking your answer"
 
 
 def in_numpy_or_torch(checker: Checker) -> Checker:
@@ -87,8 +111,8 @@ def in_numpy_or_torch(checker: Checker) -> Checker:
 
 def _fault(checker: Checker, answer: Any, convert: Callable[[np.ndarray], Any]) -> Exception | None:
     def converted(argument: Any) -> Any:
-        if isinstance(argument, tuple):
-            return tuple(map(converted, argument))
+        if isinstance(argument, tuple | list):
+            return type(argument)(map(converted, argument))
         return convert(argument) if isinstance(argument, np.ndarray) else argument
 
     try:
@@ -119,8 +143,9 @@ def _as_lists(value: Any) -> Any:
 
 
 def number(value: Any) -> float:
-    """An answer that should be one real number."""
-    result = array(value, ())
+    """An answer that should be one real number. It may come alone in an array, as `nonzero` and `where` give it."""
+    result = array(value)
+    result = array(result.item() if result.size == 1 else result, ())
     if result.imag:
         raise Mistake(f"The result should be a real number, but it is {result:.3g}.")
     return float(result.real)

@@ -37,7 +37,7 @@ function draw(root, { transitions, tokens, answers }) {
     row("Swap cups", pairs("")),
     row("Maybe swap", pairs("?")),
     row("Look under", [1, 2, 3].map((cup) => button(`cup ${cup}`, () => look(cup)))),
-    html("div", { class: "controls" }, button("Maybe swap and look, ten times", drain), button("Start again", reset)),
+    html("div", { class: "actions" }, button("Maybe swap and look, ten times", drain), button("Start again", reset)),
     frame, status,
   );
   let belief, logNorms;

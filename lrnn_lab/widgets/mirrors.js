@@ -91,7 +91,7 @@ function draw(root, { first, second, m }) {
     mirrors[1].set(wrap(Math.round(mirrors[0].get() + 180 / modulus.get()), 180));
     update();
   });
-  const controls = html("div", {}, modulus, mirrors, html("div", { class: "controls" }, solve), status);
+  const controls = html("div", {}, modulus, mirrors, html("div", { class: "actions" }, solve), status);
   for (const name of controls.querySelectorAll(".slider > span")) name.style.flexBasis = "5.6em";
   root.append(html("div", { class: "panels" }, html("div", {}, picture), controls));
 

@@ -104,7 +104,7 @@ function draw(root, { tasks }) {
   if (choice.length > 1) root.append(html("label", {}, html("span", {}, "Task"), choice));
   root.append(
     html("label", {}, html("span", {}, "Your word"), input),
-    html("div", { class: "controls" }, button("A long random word", () => type(WORDS[choice.value].random()))),
+    html("div", { class: "actions" }, button("A long random word", () => type(WORDS[choice.value].random()))),
     help, status, results,
   );
   const networks = Object.fromEntries(Object.entries(tasks).map(([name, task]) => [name, task.networks.map(openNetwork)]));

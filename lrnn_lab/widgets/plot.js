@@ -33,7 +33,7 @@ function asButtons({ buttons, active = 0, showactive = true, name = "Show" }, ap
     }),
   );
   mark();
-  return html("div", { class: "controls", role: "group", "aria-label": name }, nodes);
+  return html("div", { class: "actions", role: "group", "aria-label": name }, nodes);
 }
 
 function draw(root, { figure, height }) {

@@ -8,5 +8,5 @@ function draw(root, { question, options }) {
       status.replaceChildren(html("strong", {}, isRight ? "\u2713 Yes. " : "\u2717 Not quite. "), explanation);
     }),
   );
-  root.append(html("p", {}, html("strong", {}, "Predict. "), question), html("div", { class: "controls" }, buttons), status);
+  root.append(html("p", {}, html("strong", {}, "Predict. "), question), html("div", { class: "actions" }, buttons), status);
 }

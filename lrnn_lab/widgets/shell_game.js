@@ -74,7 +74,7 @@ function draw(root) {
   const [frame, status] = [html("div"), statusLine()];
   root.append(
     html("div", { style: "max-width: 480px; margin: auto" }, table, html("div", { style: "display: flex; gap: 4px; margin-bottom: 14px" }, places), frame),
-    html("div", { class: "controls" }, button("Random swap", shuffle), button("Same swaps, last first", reverse), button("Start again", () => play([]))),
+    html("div", { class: "actions" }, button("Random swap", shuffle), button("Same swaps, last first", reverse), button("Start again", () => play([]))),
     status,
   );
 

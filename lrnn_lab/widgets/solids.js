@@ -74,7 +74,7 @@ function draw(root, { solids }) {
   );
   const [frame, status] = [html("div", { class: "panels pair" }), statusLine()];
   root.append(
-    html("div", { class: "controls" }, html("label", {}, "Solid", choice), html("label", {}, "Token", token)),
+    html("div", { class: "actions" }, html("label", {}, "Solid", choice), html("label", {}, "Token", token)),
     progress, frame, html("div", { class: "sliders" }, yaw, pitch), status,
   );
 

@@ -41,7 +41,7 @@ function draw(root) {
   const range = html("select", { onchange: reset }, Object.keys(COLOURS).map((name) => html("option", { value: name }, rangeName(name))));
   const [frame, progress, status] = [html("div", { class: "panels" }), html("p"), statusLine()];
   const controls = [button("Train", train), button("Other starting weights", () => reset(seed++))];
-  root.append(html("label", {}, html("span", {}, "Eigenvalues in"), range), html("div", { class: "controls" }, controls), frame, progress, status);
+  root.append(html("label", {}, html("span", {}, "Eigenvalues in"), range), html("div", { class: "actions" }, controls), frame, progress, status);
   let [seed, learner, request] = [1, null, null];
 
   function show(loss) {

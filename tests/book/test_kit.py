@@ -10,22 +10,22 @@ import nbformat
 import papermill
 import pytest
 from kit import wheels
-from kit.__main__ import DECKS
 
 from support import ROOT, python, succeeds
 
 pytestmark = pytest.mark.site
-LAB = ["01_parity", "04_permutation_tracking"]
+LAB = ["lab", "01_parity"]
+CHAPTERS = [path.stem for path in sorted(ROOT.glob("notebooks/*.ipynb"))]
 SOURCES = {
     path.stem: nbformat.read(path, 4)
-    for path in [*sorted(ROOT.glob("notebooks/*.ipynb")), ROOT / "homework/homework.ipynb"]
+    for path in [*sorted(ROOT.glob("notebooks/*.ipynb")), *ROOT.glob("homework/*.ipynb")]
 }
 
 
 @pytest.fixture(scope="module")
 def kit(tmp_path_factory):
     out = tmp_path_factory.mktemp("a stick")
-    succeeds(python("make.py", "kit", "--out", out, cwd=ROOT))
+    succeeds(python("make.py", "kit", "--out", out, "--variant", "2027", cwd=ROOT))
     with zipfile.ZipFile(out / "lrnn-students.zip") as archive:
         archive.extractall(out)
     return out
@@ -56,7 +56,7 @@ def secrets():
     """Each solution under its own signature, each of its longer comments, and each hidden test."""
     found = set()
     for cell in (cell for notebook in SOURCES.values() for cell in notebook.cells):
-        for body in re.findall(r"### BEGIN (?:SOLUTION|HIDDEN TESTS)\n(.*?)### END", cell.source, re.S):
+        for body in re.findall(r"### BEGIN (?:SOLUTION|HIDDEN TESTS|MARK SCHEME)\n(.*?)### END", cell.source, re.S):
             found |= (
                 {squeezed(body)}
                 if len(squeezed(body)) > 24
@@ -75,14 +75,15 @@ def test_no_solution_leaks(kit):
         (name, s) for name, text in texts(kit / "lrnn-students.zip") for s in (*wanted, "###BEGINHIDDEN") if s in text
     ]
     assert not leaks
-    handout = dict(texts(kit / "lrnn-instructor.zip"))["lrnn-instructor/handout/homework.ipynb"]
-    assert not [secret for secret in wanted if secret in handout]
+    handouts = {name: text for name, text in texts(kit / "lrnn-instructor.zip") if "/handout/" in name}
+    assert "VARIANT=2027" in handouts["lrnn-instructor/handout/assignment.ipynb"]
+    assert not [(name, secret) for name, text in handouts.items() for secret in wanted if secret in text]
     assert not list((ROOT / "_build/html").rglob("*homework*"))
 
 
 def test_every_link_of_the_start_page_and_the_site_stays_on_the_stick(kit):
     folder = kit / "lrnn-students"
-    for page in [folder / "START.html", *folder.glob("site/book/**/*.html"), *folder.glob("site/notebooks/*.html")]:
+    for page in [folder / "START.html", *folder.glob("site/book/**/*.html"), *folder.glob("site/[nl]*/*.html")]:
         for link in re.findall(r'(?:href|src)="([^":#?]+)["#?]', page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), (page.name, link)
 
@@ -115,7 +116,7 @@ runpy.run_path({str(ROOT / "tests/book/hurry.py")!r})["hurry"](pytest.MonkeyPatc
     ("name", "training"),
     [
         *((name, "brief") for name in LAB),  # the book's own run of the same cells trains in full
-        *(pytest.param(name, "full", marks=pytest.mark.exhaustive) for name in SOURCES if name != "homework"),
+        *(pytest.param(name, "full", marks=pytest.mark.exhaustive) for name in CHAPTERS),
     ],
 )
 def test_an_untouched_copy_runs_from_the_wheel_with_no_triton_and_no_network(kit, installed, name, training, tmp_path):
@@ -128,25 +129,11 @@ def test_an_untouched_copy_runs_from_the_wheel_with_no_triton_and_no_network(kit
     result = papermill.execute_notebook(
         tmp_path / "copy.ipynb", None, cwd=tmp_path, progress_bar=False, execution_timeout=900
     )
-    verdicts = [cell.outputs[0].text for cell in result.cells if "your-turn" in cell.metadata.tags]
+    verdicts = ["".join(x.text for x in cell.outputs) for cell in result.cells if "your-turn" in cell.metadata.tags]
     assert verdicts
-    assert all(verdict.startswith("○ Not ") for verdict in verdicts)
-
-
-@pytest.mark.parametrize("name", DECKS)
-def test_every_slide_is_drawn_and_large_enough_for_a_projector(kit, visit, name):
-    page = visit(kit / "lrnn-students/slides" / name)
-    page.set_viewport_size({"width": 1280, "height": 720})
-    page.wait_for_timeout(300)
-    assert page.locator("[data-mml-node=merror], div[id^=lrnn-]:empty, .plotly-graph-div:empty").count() == 0
-    count = page.locator("section").count()
-    assert count >= 10
-    for number in range(1, count + 1):
-        assert page.locator("nav output").inner_text() == f"{number} / {count}"
-        box = page.locator(".shown .content").bounding_box()
-        assert box["width"] >= 740, f"slide {number} is shrunk"
-        assert 0 < box["y"] < box["y"] + box["height"] < 720
-        page.keyboard.press("PageDown")
+    failing_layers = 2 if name == "lab" else 0  # which the student is to repair
+    assert sum(verdict.startswith("○ Not ") for verdict in verdicts) == len(verdicts) - failing_layers
+    assert sum("✗ Not yet" in verdict for verdict in verdicts) == failing_layers
 
 
 def test_wheels_are_chosen_by_the_target_and_not_by_this_machine(tmp_path, monkeypatch):
@@ -168,3 +155,7 @@ def test_wheels_are_chosen_by_the_target_and_not_by_this_machine(tmp_path, monke
     for platform, other in [("windows", "conpty"), ("linux", "cuda")]:
         wheels.download(["top"], tmp_path / "pins.txt", platform, "3.11", tmp_path / platform)
         assert sorted(path.name.split("-")[0] for path in (tmp_path / platform).iterdir()) == [other, "top"]
+    wheels.download(
+        ["top"], tmp_path / "pins.txt", "windows", "3.12", tmp_path / "linux"
+    )  # one folder for a whole room
+    assert sorted(path.name.split("-")[0] for path in (tmp_path / "linux").iterdir()) == ["conpty", "cuda", "top"]

@@ -50,6 +50,7 @@ def write_samples(folder, text):
     (folder / "games.pgn").write_text("1. e4 e5 2. Nf3 Nc6 3. Bb5 a6 *\n")
     (folder / "submissions").mkdir()
     shutil.copy(ROOT / "homework/homework.ipynb", folder)
+    shutil.copy(ROOT / "homework/assignment.ipynb", folder / "all-variants.ipynb")
     shutil.copy(ROOT / "homework/homework.ipynb", folder / "submissions/student.ipynb")
     for name, content in re.findall(r"`(\w+\.toml)`[^`]*```toml\n(.*?)```", text, re.S):
         (folder / name).write_text(content, encoding="utf-8")
@@ -78,7 +79,7 @@ def check_arguments(program, arguments):
 def check_make(arguments):
     """These install, and the tests are themselves run by one. test_build, test_kit and test_gpu_check do their work."""
     match arguments:
-        case [] | ["lint"] | ["install"] | ["--help"]:
+        case [] | ["lint"] | ["slides"] | ["install"] | ["--help"]:
             pass
         case ["-p", *_]:
             check_arguments("book/_ext/chapters.py", arguments)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lrnn_lab.teaching.exercises import (
+    ROUGH,
     Mistake,
     array,
     close,
@@ -16,10 +17,21 @@ from lrnn_lab.teaching.exercises import (
     single,
 )
 
+_NOT_OUTER = (
+    "`k.T` does nothing to a vector, so `k @ k.T` is one number and `k * k.T` is a vector. "
+    "The matrix k kᵀ is `np.outer(k, k)`."
+)
+_NOT_IDENTITY = "`1 - ...` puts a 1 in every entry. The identity matrix is `np.eye(len(k))`."
+
 
 def signs(answer: Callable[[int], float]) -> None:
     """a(x) such that h <- a(x) h, from h = 1, is +1 for even and -1 for odd."""
-    zero, one = (number(answer(bit)) for bit in (0, 1))
+    try:
+        zero, one = (number(answer(bit)) for bit in (0, 1))
+    except TypeError as error:
+        if "Tensor" not in str(error):
+            raise
+        raise Mistake("`bit` is a Python int, not a tensor. Plain arithmetic, or an `if`, is all you need.") from None
     if (zero, one) == (-1, 1):
         raise Mistake("That flips on the zeros, so it tracks their parity. A 1 should flip the sign.")
     if zero != 1:
@@ -47,12 +59,14 @@ def stretch(answer: Callable[[np.ndarray], np.ndarray]) -> None:
         ),
         (np.tanh(s), "tanh of a number in [0, 1] is still not negative."),
     ):
-        if close(got, wrong):
+        if close(got, wrong, ROUGH):
             raise Mistake(hint)
-    if not close(got, 2 * s - 1):
+    if not close(got[::5], [-1, 0, 1], ROUGH):
         raise Mistake(
             f"s = 0, 0.5 and 1 should give -1, 0 and 1; yours give {got[0]:.3g}, {got[5]:.3g} and {got[10]:.3g}."
         )
+    if not close(got, 2 * s - 1, ROUGH):
+        raise Mistake("The ends and the middle are right, but the map should be a straight line between them.")
 
 
 @in_numpy_or_torch
@@ -75,11 +89,16 @@ def reflection(answer: Callable[[np.ndarray], np.ndarray]) -> None:
             (I - outer, "Two things: the key is not normalised, and beta = 1 only projects."),
             (I - 2 * outer / length, "k appears twice in k kᵀ, so divide by its length twice."),
             (2 * outer / length**2 - I, "That keeps k and flips everything else. Change the overall sign."),
-            (I - 2, "`k @ k` is a number. You want the matrix `np.outer(k, k)`."),
+            (I - 2, _NOT_OUTER),
+            (I - 2 * length**2, _NOT_OUTER),
+            (I - 2 * k * k, _NOT_OUTER),
+            (I - 2 * k * k / length**2, _NOT_OUTER),
+            (1 - 2 * outer, _NOT_IDENTITY),
+            (1 - 2 * outer / length**2, _NOT_IDENTITY),
         ):
-            if close(got, wrong):
+            if close(got, wrong, ROUGH):
                 raise Mistake(hint)
-        if not close(got, I - 2 * outer / length**2):
+        if not close(got, I - 2 * outer / length**2, ROUGH):
             raise Mistake(
                 "A should send k to -k and leave vectors at right angles to k alone. Start from I - beta k kᵀ."
             )

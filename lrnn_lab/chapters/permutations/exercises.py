@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lrnn_lab.teaching.exercises import (
+    ROUGH,
     Mistake,
     array,
     close,
@@ -55,7 +56,7 @@ def swap_key(answer: Callable[[int, int, int], Any]) -> None:
             )
         if not close(_mirror(k), _mirror(I[i] - I[j])):
             raise Mistake(f"That does not swap entries {i} and {j}. Which vector does the swap send to its negative?")
-        if not close(length := np.linalg.norm(k), 1.0):
+        if not close(length := np.linalg.norm(k), 1.0, ROUGH):
             raise Mistake(f"The direction is right, but the length is {length:.3g}. With beta = 2 it must be 1.")
 
 

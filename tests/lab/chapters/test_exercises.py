@@ -76,3 +76,22 @@ def test_a_quiet_check_speaks_only_of_a_fault(capsys):
     assert capsys.readouterr().out == ""
     assert not check("parity.stretch", lambda s: -s, quiet=True)
     assert "Negating" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "message"),
+    [
+        ("permutations.swap_key", lambda i, j, n: 0.707 * (np.eye(n)[i] - np.eye(n)[j]), "Right"),
+        ("permutations.swap_key", lambda i, j, n: 0.7 * (np.eye(n)[i] - np.eye(n)[j]), "length is 0.99."),
+        ("parity.stretch", lambda s: 2 * s.half() - 1, "Right"),
+        ("parity.stretch", lambda s: -np.cos(np.pi * s), "straight line"),
+        ("permutations.ball", lambda H, cup: H[:, cup].nonzero(), "Right"),
+        ("permutations.ball", lambda H, cup: torch.where(H[:, cup] == 1)[0], "Right"),
+        ("parity.reflection", lambda k: np.eye(len(k)) - 2 * k @ k.T, "does nothing to a vector"),
+        ("parity.reflection", lambda k: np.eye(len(k)) - 2 * k * k.T / (k @ k), "does nothing to a vector"),
+        ("parity.reflection", lambda k: 1 - 2 * np.outer(k, k) / (k @ k), "np.eye"),
+        ("parity.signs", lambda bit: torch.where(bit == 1, -1, 1), "Python int"),
+    ],
+)
+def test_answers_as_students_really_write_them(key, answer, message):
+    assert message in check(key, answer).message

@@ -1,0 +1,1 @@
+"""For notebooks/lab.ipynb, the worksheet in which students make the one-line change."""

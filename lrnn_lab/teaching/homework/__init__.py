@@ -1,0 +1,1 @@
+"""Setting and marking homework: notebooks in nbgrader's format, with answer cells and hidden tests."""
