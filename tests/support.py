@@ -11,7 +11,8 @@ import torch
 ROOT = Path(__file__).parents[1]
 SITE = Path(os.environ.get("LRNN_SITE", ROOT / "_build/html")).resolve()
 CHAPTERS = [f"notebooks/{path.stem}" for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
-PAGES = [path.relative_to(ROOT).with_suffix("").as_posix() for path in sorted((ROOT / "book").rglob("*.md"))] + CHAPTERS
+_WRITTEN = sorted([*ROOT.glob("book/*.md"), *ROOT.glob("book/manual/*.md")])
+PAGES = [path.relative_to(ROOT).with_suffix("").as_posix() for path in _WRITTEN] + CHAPTERS
 HAS_TORCHSCRIPT = hasattr(torch.jit, "save")  # torch 2.16 has none
 needs_torchscript = pytest.mark.skipif(not HAS_TORCHSCRIPT, reason="this torch has no TorchScript")
 TINY = {"steps": 3, "batch_size": 4, "test_words": 4, "test_max_length": 64, "device": "cpu"}

@@ -23,7 +23,8 @@ _OF_REVEAL = ("dist/reveal.js", "dist/reveal.css", "plugin/notes/notes.js", "LIC
 _FIGURE = re.compile(r"^!\[\]\((.*)\) *$", re.M)
 _NOTE = re.compile(r"^Note: *(?:\((\d+) min\))?", re.M | re.I)
 _PAGE = """<!doctype html>
-<html lang="en" class="print-pdf"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<html lang="en" class="print-pdf"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
 <link rel="stylesheet" href="reveal/reveal.css"><link rel="stylesheet" href="lecture.css">
 <script src="../_static/tex-svg-full.js"></script>{plotly}

@@ -42,7 +42,8 @@ def test_every_stub_is_unanswered_and_every_solution_is_right_in_the_browser(rev
             if f'data-key="{key}" data-name="{name}"' not in markup:
                 left_out.append(key)
                 continue
-            for cell, wanted in [(stub, "unanswered"), (solution, "right")]:
+            at_first = "wrong" if "# change this line" in stub.source else "unanswered"
+            for cell, wanted in [(stub, at_first), (solution, "right")]:
                 assert page.evaluate(ask, {"key": key, "name": name, "code": cell.source}) == wanted, key
     assert left_out == ["kernels.triton_scan", "your_layer.running_centre"]
     assert revisit("notebooks/09_your_layer").get_by_text("Do it in the notebook").is_visible()
@@ -107,3 +108,10 @@ def test_python_loads_only_when_asked_a_loop_can_be_stopped_and_answers_survive_
     assert editor.input_value() == stub
     page.keyboard.press("Control+z")
     assert editor.input_value().endswith("(-1) ** bit")
+
+
+def test_the_labs_one_line_change_trains_in_the_page(visit):
+    box = box_of(visit("notebooks/lab"), "lab.one_line")
+    assert "The score is 0.00" in verdict(box)
+    assert verdict(box, box.locator("textarea").input_value().replace("a = s ", "a = 2 * s - 1 ")) == "✓ Right."
+    assert box.locator(".printed").inner_text().strip().endswith("1.00")
