@@ -14,6 +14,7 @@ STATES = list(itertools.permutations(range(CUPS)))
 PAIRS = list(itertools.combinations(range(CUPS), 2))
 _MAYBE = len(PAIRS)  # the first token of the hidden swaps
 _REVEAL = 2 * len(PAIRS)  # and of the reveals
+_LONGEST_OPENING = 8
 
 
 def _swapped(state: tuple[int, ...], i: int, j: int) -> tuple[int, ...]:
@@ -115,3 +116,34 @@ def divergence(logits: Tensor, ids: Tensor) -> Tensor:
     """KL from the Bayes filter to a model's prediction, in nats, [B, T]."""
     belief = bayes_filter(ids)
     return (belief.xlogy(belief) - belief * logits.cpu().double().log_softmax(-1)).sum(-1)
+
+
+def draining_words(count: int, length: int, rng: np.random.Generator) -> Tensor:
+    """A few random tokens, and then the same ball is seen under the same cup, again and again.
+
+    Before most of those looks, that cup is maybe swapped with one other, which makes the look a surprise. The other
+    looks were certain, so that no fixed gain on a look can make up for what the surprises drain.
+    """
+    ids, labels = HiddenSwaps().sample(count, length, rng)
+    for word, states in zip(ids, labels, strict=True):
+        start = int(rng.integers(min(_LONGEST_OPENING, length)))
+        pair = int(rng.integers(len(PAIRS)))
+        cup = PAIRS[pair][rng.integers(2)]
+        look = _REVEAL + CUPS * cup + STATES[states[start - 1] if start else 0][cup]
+        maybe = rng.random(length - start) < 0.4
+        word[start:] = torch.from_numpy(np.where(maybe, _MAYBE + pair, look))
+    return ids
+
+
+class WithDrainingWords(HiddenSwaps):
+    """Half of each batch is `draining_words`. Their labels are drawn from the filter's belief, as true ones are."""
+
+    name = "hidden-swaps-draining"
+
+    def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        ids, labels = super().sample(batch, length, rng)
+        if half := batch // 2:
+            ids[:half] = draining_words(half, length, rng)
+            draws = torch.from_numpy(rng.random((half, length, 1)))
+            labels[:half] = (bayes_filter(ids[:half]).cumsum(-1) < draws).sum(-1).clamp(max=len(STATES) - 1)
+        return ids, labels

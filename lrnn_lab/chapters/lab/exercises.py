@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from lrnn_lab.chapters.permutations import exercises as permutations
 from lrnn_lab.teaching.exercises import ROUGH, Mistake, array, close, compare, unit
 
 from . import trainer
@@ -62,8 +61,19 @@ def one_line(answer: trainer.Layer) -> None:
 
 
 def swap_key(answer: Callable[[int, int, int], Any]) -> None:
-    """A unit key whose reflection swaps entries i and j of n."""
-    permutations.swap_key(answer)
+    """A unit vector that the swap of entries i and j negates. The hints use only what the lab has taught by then."""
+    for i, j, n in ((0, 1, 2), (3, 1, 5), (2, 5, 6)):
+        k = array(answer(i, j, n), (n,))
+        swapped = k.copy()
+        swapped[[i, j]] = k[[j, i]]
+        if close(swapped, k):
+            raise Mistake(f"Exchanging entries {i} and {j} leaves your vector as it is. It should change its sign.")
+        if not close(swapped, -k, ROUGH):
+            raise Mistake(
+                "The entries that stay in place must equal their own negatives, and the two others be opposite."
+            )
+        if not close(length := np.linalg.norm(k), 1.0, ROUGH):
+            raise Mistake(f"The direction is right, but the length is {length:.3g}. Divide the vector by its length.")
 
 
 def shell_game(answer: Callable[[np.ndarray, np.ndarray, float], Any]) -> None:
@@ -90,9 +100,9 @@ def shell_game(answer: Callable[[np.ndarray, np.ndarray, float], Any]) -> None:
     if faults:
         spread = close(faults[-1], np.full(5, 0.2), 0.05)
         raise Mistake(
-            "The ball spreads evenly over the cups. What must the eigenvalue 1 - beta be, for a swap?"
+            "The ball spreads evenly over the cups. What must the multiplier 1 - beta be, for a swap?"
             if spread
-            else "With s = 1, each step should be the mirror of exercise 4, I - 2 k kᵀ."
+            else "With s = 1, the part of h along k should change its sign, and keep its size."
         )
     if not close(answer(places[0].copy(), unit(places[:1] - places[1]), 0.0), places[0], ROUGH):
         raise Mistake("The swaps work. But with s = 0 the layer should do nothing, and yours still moves the ball.")

@@ -58,12 +58,40 @@ class Addition(Task):
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         self.require_lengths(length, length)
         n = (length - 2) // 3
+        return self.sums(batch, n, n, rng)
+
+    def sums(self, batch: int, first: int, second: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Words whose two numbers have these many digits. The sum has one more than the longer, which may be 0."""
+        n = max(first, second)
         a, b = rng.integers(10, size=(2, batch, n))
+        a[:, first:] = b[:, second:] = 0
         columns = np.pad(a + b, ((0, 0), (0, 1)))  # [batch, n + 1], the last for the final carry
         for i in range(n):
             columns[:, i + 1] += columns[:, i] // 10
         total = columns % 10
         plus, equals = (np.full((batch, 1), self.tokens.index(sign)) for sign in "+=")
-        ids = np.hstack([a, plus, b, equals, total[:, :n]])
-        labels = np.hstack([np.full((batch, 2 * n + 1), IGNORE), total])
+        ids = np.hstack([a[:, :first], plus, b[:, :second], equals, total[:, :n]])
+        labels = np.hstack([np.full((batch, first + second + 1), IGNORE), total])
         return torch.from_numpy(ids), torch.from_numpy(labels)
+
+
+class UnevenAddition(Addition):
+    """Each number has up to n digits, whatever the other has, so no fixed distance finds the digits to add.
+
+    A short sum is followed by zeros, which have no label.
+    """
+
+    name = "uneven-addition"
+    _GROUP = 4  # words that share their sizes, which makes them faster to draw
+
+    def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        self.require_lengths(length, length)
+        ids, labels = torch.zeros(batch, length, dtype=torch.long), torch.full((batch, length), IGNORE)
+        most = (length - 2) // 3
+        sizes = rng.integers(1, most, size=(batch, 2), endpoint=True)
+        sizes[0] = most  # so that some word has the length that was asked for
+        groups = zip(ids.split(self._GROUP), labels.split(self._GROUP), sizes, strict=False)
+        for own_ids, own_labels, (first, second) in groups:
+            words, answers = self.sums(len(own_ids), first, second, rng)
+            own_ids[:, : words.shape[1]], own_labels[:, : words.shape[1]] = words, answers
+        return ids, labels

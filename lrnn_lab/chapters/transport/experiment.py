@@ -17,7 +17,8 @@ from lrnn_lab.runs.trials import grid
 
 from .distil import alignment_loss, distillation_loss, student_of
 from .layer import Transported
-from .tasks import RecallOrParity, Transformed
+from .order import RIGHTS, errors, trained_memory
+from .tasks import RecallOrFacts, RecallOrParity, Transformed
 
 LENGTHS = [32, 128]
 DISTILLED_LENGTHS = [16, 64]
@@ -33,6 +34,22 @@ RECIPE = SOAP | {
     "draw": "longest",
 }
 HEADS = {"heads": 2, "head_size": 16}
+TEACHING = RECIPE | {"steps": 1500, "mlp_ratio": 4, "min_length": 8}
+STUDENT_STEPS = 400
+STUDENT_HEAD_SIZES = [16, 4]
+SKILLS = {
+    "facts shown": RecallOrFacts(1, "shown"),
+    "facts withheld": RecallOrFacts(1, "withheld"),
+    "recall": RecallOrFacts(0),
+}
+
+
+def order(right: str, rank: int, seed: int) -> dict[str, Any]:
+    """The errors of a memory as trained, and then with the identity in place of its right-hand factor."""
+    model = trained_memory(right, rank, seed)
+    as_trained = errors(model)
+    model.right = "none"
+    return as_trained | {"removed": errors(model)["difference"]}
 
 
 def transported(right: str, layers: int, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
@@ -78,8 +95,36 @@ def distilled(seed: int, recipe: dict[str, Any], stage_steps: int) -> dict[str, 
     return {"skills": skills}
 
 
+def transfer(seed: int, recipe: dict[str, Any], steps: int) -> dict[str, Any]:
+    """A teacher learns every fact. Each student gets `steps` steps in all, on words with only half of the facts."""
+    teacher = trained(RecallOrFacts(), "transformer", seed, layers=2, **recipe, **HEADS).model.requires_grad_(False)
+    task, whole = RecallOrFacts(facts="shown"), dataclasses.replace(Settings(**recipe), steps=steps)
+    half = dataclasses.replace(whole, steps=steps // 2)
+
+    def skills(model: Any) -> dict[str, float]:
+        return {name: late_accuracy(model, test, whole.max_length, 1024) for name, test in SKILLS.items()}
+
+    def student(head_size: int, *stages: tuple[Any, Settings]) -> Any:
+        """Only the new layers learn, so that the rest cannot forget."""
+        torch.manual_seed(seed)
+        model, rng = student_of(teacher, heads=HEADS["heads"], head_size=head_size), stream("train", seed + 1000)
+        for loss, stage in stages:
+            words = (task.sample(stage.batch_size, stage.max_length, rng)[0] for _ in range(stage.steps))
+            fit(torch.nn.ModuleList(model.layers), lambda _, f=loss, w=words: f(model, teacher, next(w)), stage)
+        return model
+
+    students = {}
+    for size in STUDENT_HEAD_SIZES:
+        options = recipe | HEADS | {"steps": steps, "head_size": size}
+        students[size] = {
+            "align, then distil": skills(student(size, (alignment_loss, half), (distillation_loss, half))),
+            "distil only": skills(student(size, (distillation_loss, whole))),
+            "from scratch": skills(trained(task, "rwkv7", seed, layers=2, **options).model),
+        }
+    return {"teacher": skills(teacher), "students": students}
+
+
 TRIALS = [
-    *grid(transported, right=["none", "diagonal", "householder"], layers=1, seed=[0, 1, 2], recipe=RECIPE),
-    *grid(transported, right="none", layers=2, seed=[0, 1, 2], recipe=RECIPE),
-    *grid(distilled, seed=[0, 1, 2], recipe=RECIPE | {"steps": 1200, "max_length": 16}, stage_steps=STAGE_STEPS),
+    *grid(order, right=list(RIGHTS), rank=[1, 2, 8], seed=[*range(5)]),
+    *grid(transfer, seed=[0, 1, 2], recipe=TEACHING, steps=STUDENT_STEPS),
 ]

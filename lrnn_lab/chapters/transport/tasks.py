@@ -1,4 +1,4 @@
-"""Recall of values that change once stored, and recall mixed with parity for the distilled model."""
+"""Recall of values that change once stored, and recall mixed with parity or with facts for the distilled models."""
 
 import numpy as np
 import torch
@@ -61,4 +61,44 @@ class RecallOrParity(Recall):
 
     def scored(self, ids: Tensor) -> Tensor:
         """The bits count as well as the questions."""
+        return torch.ones_like(ids, dtype=torch.bool)
+
+
+class RecallOrFacts(Recall):
+    """A share of the words in each batch ask for facts: `s7 r3` has a fixed answer, which can only be memorised.
+
+    Args:
+        facts: Which of the facts to ask for: "all", or one half of them, "shown" or "withheld".
+    """
+
+    SUBJECTS, RELATIONS = 32, 16
+
+    def __init__(self, fact_share: float = 0.5, facts: str = "all") -> None:
+        super().__init__()
+        self.name = "recall-or-facts"
+        self.fact_share = fact_share
+        self._first_subject = len(self.tokens)
+        self.tokens = [
+            *self.tokens,
+            *(f"s{i}" for i in range(self.SUBJECTS)),
+            *(f"r{i}" for i in range(self.RELATIONS)),
+        ]
+        table = np.random.default_rng(0)
+        self._answer = table.integers(self.BALLS, size=self.SUBJECTS * self.RELATIONS)
+        order = table.permutation(len(self._answer))
+        self._asked = {"all": order, "shown": order[::2], "withheld": order[1::2]}[facts]
+
+    def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        ids, labels = super().sample(batch, length, rng)
+        count = round(self.fact_share * batch)
+        facts = rng.choice(self._asked, size=(count, (length + 1) // 2))
+        subjects, relations = np.divmod(facts, self.RELATIONS)
+        ids[:count, ::2] = torch.from_numpy(self._first_subject + subjects)
+        ids[:count, 1::2] = torch.from_numpy(self._first_subject + self.SUBJECTS + relations[:, : length // 2])
+        labels[:count, ::2] = IGNORE
+        labels[:count, 1::2] = torch.from_numpy(self._answer[facts[:, : length // 2]])
+        return ids, labels
+
+    def scored(self, ids: Tensor) -> Tensor:
+        """The facts count as well as the questions."""
         return torch.ones_like(ids, dtype=torch.bool)

@@ -42,7 +42,7 @@ def test_changes_to_the_layer(line, message):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [("s", "spreads evenly"), ("3 * s", "mirror"), ("2", "do nothing"), ("2 * s", "Right")]
+    ("line", "message"), [("s", "spreads evenly"), ("3 * s", "keep its size"), ("2", "do nothing"), ("2 * s", "Right")]
 )
 def test_changes_to_the_shell_game(line, message):
     assert message in check("lab.shell_game", changed("follow", line)).message
@@ -53,6 +53,9 @@ def test_changes_to_the_shell_game(line, message):
     [
         ("after_ones", lambda a, count: np.cumsum(a ** np.arange(count + 1)), "starting 0"),
         ("after_ones", lambda a, count: np.cumsum(a ** np.arange(1, count + 1)), "Multiply the old state first"),
+        ("swap_key", lambda i, j, n: np.eye(n)[i] + np.eye(n)[j], "as it is"),
+        ("swap_key", lambda i, j, n: np.eye(n)[i] - np.eye(n)[j], "Divide"),
+        ("swap_key", lambda i, j, n: np.eye(n)[i], "be opposite"),
         ("by_hand", lambda bit: (1, bit), "Solve a + b = 0"),
         ("by_hand", lambda bit: (1 - 2 * bit, 0), "state 0 to 1"),
         ("by_hand", lambda bit: (-1, 1), "should change nothing"),
