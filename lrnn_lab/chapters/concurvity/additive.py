@@ -1,7 +1,7 @@
 """Neural additive models (Agarwal et al., 2021), and the concurvity penalty of Siems et al. (2023)."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -30,8 +30,11 @@ def importance(parts: Tensor) -> Tensor:
 class Additive(nn.Module):
     """y = bias + f_1(x_1) + ... + f_p(x_p), with a small network for each f. All run as one batched product."""
 
-    def __init__(self, features: int, hidden: Sequence[int] = (32, 32)) -> None:
+    def __init__(
+        self, features: int, hidden: Sequence[int] = (32, 32), activation: Callable[[Tensor], Tensor] = F.gelu
+    ) -> None:
         super().__init__()
+        self.activation = activation
         sizes = list(itertools.pairwise([1, *hidden, 1]))
         self.weights = nn.ParameterList(torch.empty(features, m, n).uniform_(-1, 1) / m**0.5 for m, n in sizes)
         self.biases = nn.ParameterList(torch.empty(features, 1, n).uniform_(-1, 1) / m**0.5 for m, n in sizes)
@@ -41,7 +44,7 @@ class Additive(nn.Module):
         h = x.T[..., None]  # [p, samples, 1]
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if i > 0:
-                h = F.gelu(h)
+                h = self.activation(h)
             h = torch.baddbmm(bias, h, weight)
         return h[..., 0].T
 

@@ -19,12 +19,22 @@ from lrnn_lab.runs.trials import grid
 
 from .additive import Additive, TrendAndSeason, concurvity, fit_parts, importance
 
+THEIR_STRENGTH = 0.1
+
 
 def _split(count: int) -> dict[str, Tensor]:
     """The same 70, 15 and 15 per cent of the rows in every run."""
     order = torch.from_numpy(np.random.default_rng(0).permutation(count))
     parts = order.tensor_split([count * 70 // 100, count * 85 // 100])
     return dict(zip(("train", "validation", "test"), parts, strict=True))
+
+
+def _redrawn_split(count: int, seed: int) -> dict[str, Tensor]:
+    """The same tenth of the rows is the test in every run. The seed chooses 60% of the others to train on."""
+    test, rest = np.split(np.random.default_rng(0).permutation(count), [count // 10])
+    train, validation = np.split(np.random.default_rng(seed).permutation(rest), [len(rest) * 60 // 100])
+    rows = {"train": train, "validation": validation, "test": test}
+    return {name: torch.from_numpy(own) for name, own in rows.items()}
 
 
 @torch.no_grad()
@@ -40,17 +50,16 @@ def _errors(model: Any, x: Tensor, y: Tensor, rows: dict[str, Tensor], unit: flo
 
 
 def housing(strength: float, seed: int, recipe: dict[str, Any], data: Path) -> dict[str, Any]:
-    """Features are clipped to the training rows' 0.5th and 99.5th percentiles, and standardised."""
+    """As in the authors' code: every column is scaled to [-1, 1], and each seed draws its own training rows."""
     table = np.genfromtxt(data / "housing.csv", delimiter=",", names=True)
     values = torch.tensor(table.tolist())
-    rows = _split(len(values))
-    x = values[:, :-1]
-    y = values[:, -1]
-    x = x.clamp(*x[rows["train"]].quantile(torch.tensor([0.005, 0.995]), dim=0))
-    unit = y[rows["train"]].std().item()
-    x, y = ((z - z[rows["train"]].mean(0)) / z[rows["train"]].std(0) for z in (x, y))
+    low, high = values.aminmax(dim=0)
+    scaled = 2 * (values - low) / (high - low) - 1
+    x, y = scaled[:, :-1], scaled[:, -1]
+    unit = (high - low)[-1].item() / 2
+    rows = _redrawn_split(len(values), seed)
     torch.manual_seed(seed)
-    model = Additive(x.shape[1])
+    model = Additive(x.shape[1], hidden=[72] * 5, activation=torch.relu)
     fit_parts(model, x[rows["train"]], y[rows["train"]], strength, **recipe)
     sizes = (unit * importance(model(x[rows["test"]]))).tolist()
     return _errors(model, x, y, rows, unit) | {"importance": dict(zip(table.dtype.names or (), sizes, strict=False))}
@@ -131,9 +140,9 @@ def heads(strength: float, seed: int, steps: int) -> dict[str, Any]:
 TRIALS = [
     *grid(
         housing,
-        strength=[0.0, 0.1, 0.3, 1.0, 1.5, 2.0, 3.0, 10.0],
-        seed=[*range(5)],
-        recipe={"steps": 1200, "batch_size": 512},
+        strength=[0.0, 0.01, THEIR_STRENGTH, 1.0],
+        seed=[*range(10)],
+        recipe={"steps": 850, "batch_size": 512, "learning_rate": 9.46e-3},  # the steps make their 39 epochs
     ),
     *grid(
         carbon,

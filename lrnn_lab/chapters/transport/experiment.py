@@ -34,8 +34,8 @@ RECIPE = SOAP | {
     "draw": "longest",
 }
 HEADS = {"heads": 2, "head_size": 16}
-TEACHING = RECIPE | {"steps": 1500, "mlp_ratio": 4, "min_length": 8}
-STUDENT_STEPS = 400
+TEACHING = RECIPE | {"steps": 1500, "mlp_ratio": 4, "max_length": 16}
+STUDENT_STEPS = 1200
 STUDENT_HEAD_SIZES = [16, 4]
 SKILLS = {
     "facts shown": RecallOrFacts(1, "shown"),
