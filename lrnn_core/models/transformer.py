@@ -16,6 +16,17 @@ from .base import Layer
 from .dense import Linear
 
 
+def rotary_positions(x: Tensor, first: int = 0) -> Tensor:
+    """x [B, H, T, K], whose first token is at position `first`."""
+    half = x.shape[-1] // 2
+    dtype = widened(x.dtype)
+    position, pair = (torch.arange(count, dtype=dtype, device=x.device) for count in (x.shape[-2], half))
+    angle = (first + position)[:, None] * 10_000 ** (-pair / half)
+    a, b = x.split(half, dim=-1)
+    cos, sin = angle.cos(), angle.sin()  # [T, K / 2]
+    return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1).to(x.dtype)
+
+
 class Attention(Layer):
     no_range = "attention has no transition matrix"
 
@@ -29,14 +40,7 @@ class Attention(Layer):
         self.out = Linear(heads * head_size, width, bias=False)
 
     def _rotary(self, x: Tensor, first: int) -> Tensor:
-        """x [B, H, T, K], whose first token is at position `first`."""
-        half = x.shape[-1] // 2
-        dtype = widened(x.dtype)
-        position, pair = (torch.arange(count, dtype=dtype, device=x.device) for count in (x.shape[-2], half))
-        angle = (first + position)[:, None] * 10_000 ** (-pair / half)
-        a, b = x.split(half, dim=-1)
-        cos, sin = angle.cos(), angle.sin()  # [T, K / 2]
-        return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1).to(x.dtype)
+        return rotary_positions(x, first)
 
     def step(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         q, k, v = self.to_qkv(x).unflatten(-1, self.shape).permute(2, 0, 3, 1, 4)  # each [B, H, T, K]

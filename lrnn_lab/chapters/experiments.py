@@ -22,6 +22,7 @@ EXPERIMENTS = {
     "phases": "lrnn_lab.chapters.phases.experiment",
     "proofs": "lrnn_lab.chapters.proofs.experiment",
     "repair": "lrnn_lab.chapters.how_long.experiment",
+    "small-chess": "lrnn_lab.chapters.chess.learning",
     "traces": "lrnn_lab.chapters.code.experiment",
     "transport": "lrnn_lab.chapters.transport.experiment",
 }

@@ -138,8 +138,6 @@ def draining_words(count: int, length: int, rng: np.random.Generator) -> Tensor:
 class WithDrainingWords(HiddenSwaps):
     """Half of each batch is `draining_words`. Their labels are drawn from the filter's belief, as true ones are."""
 
-    name = "hidden-swaps-draining"
-
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         ids, labels = super().sample(batch, length, rng)
         if half := batch // 2:

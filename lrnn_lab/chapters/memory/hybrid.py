@@ -1,5 +1,7 @@
 """Two layers of either kind in one, and the eigenvalue that each kind has at each token."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -17,20 +19,33 @@ class ContentAttention(Attention):
         return x
 
 
-def _layer(name: str, width: int) -> nn.Module:
+def _layer(name: str, width: int, deltanet: dict[str, Any]) -> nn.Module:
     if choose("layer", name, ("deltanet", "content", "rotary")) == "deltanet":
-        return LAYERS["deltanet"](width, heads=4, head_size=8)
+        return LAYERS["deltanet"](width, **deltanet)
     return (ContentAttention if name == "content" else Attention)(width, heads=2, head_size=16)
 
 
 class Pair(nn.Module):
-    """In the network's own block, a two-layer model. Each is "deltanet", or attention: "content" or "rotary"."""
+    """In the network's own block, a two-layer model. Each is "deltanet", or attention: "content" or "rotary".
 
-    def __init__(self, width: int, *, first: str = "content", second: str = "deltanet") -> None:
+    The other options are DeltaNet's.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        *,
+        first: str = "content",
+        second: str = "deltanet",
+        heads: int = 4,
+        head_size: int = 8,
+        eigenvalues: str = "[-1,1]",
+    ) -> None:
         super().__init__()
-        self.first = Block(_layer(first, width), width, mlp_ratio=1)
+        deltanet = {"heads": heads, "head_size": head_size, "eigenvalues": eigenvalues}
+        self.first = Block(_layer(first, width, deltanet), width, mlp_ratio=1)
         self.norm = RMSNorm(width)
-        self.second = _layer(second, width)
+        self.second = _layer(second, width, deltanet)
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.first(x)
