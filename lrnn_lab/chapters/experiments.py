@@ -19,6 +19,7 @@ EXPERIMENTS = {
     "parity": "lrnn_lab.chapters.parity.experiment",
     "parity-tuning": "lrnn_lab.chapters.parity.tuning",
     "permutations": "lrnn_lab.chapters.permutations.experiment",
+    "permuting-code": "lrnn_lab.chapters.code.permuting",
     "phases": "lrnn_lab.chapters.phases.experiment",
     "proofs": "lrnn_lab.chapters.proofs.experiment",
     "repair": "lrnn_lab.chapters.how_long.experiment",

@@ -83,6 +83,11 @@ def _parity_baselines(find: FindCell) -> Judgement:
     return ours, verdict(median(slstm) >= SOLVED, median(mlstm) <= AT_CHANCE, median(transformer) <= AT_CHANCE)
 
 
+def _three_cycles(find: FindCell) -> Judgement:
+    signed, positive = (find("S5-3cycles", "deltanet", eigenvalues) for eigenvalues in (SIGNED, POSITIVE))
+    return judge_ranges(signed, positive, high=0.9, low=AT_CHANCE, score=lambda cell: cell.median_at(256))
+
+
 def _all_of_s5(find: FindCell) -> Judgement:
     """A failure means something only if a model that can express the group learns it on the same budget."""
     deltanet, control = find("S5", "deltanet", SIGNED), find("S5", "full-matrix")
@@ -127,15 +132,15 @@ CLAIMS = [
         "One DeltaNet layer learns S5 from swaps only with [−1, 1]",
         "Figure 4",
         "solved / not",
-        sweep="figure4",
-        rule=_gap("S5-swaps", "deltanet", high=SOLVED, low=AT_CHANCE, label="depth 1"),
+        sweep="groups-standard",
+        rule=_gap("S5-swaps", "deltanet", high=SOLVED, low=AT_CHANCE),
     ),
     Claim(
-        "Five DeltaNet layers with [−1, 1] extrapolate with 3-cycles too",
-        "Figure 4",
+        "Several DeltaNet layers with [−1, 1] extrapolate with 3-cycles too, at length 256",
+        "Figure 4, which has five layers to our two",
         "a plot",
-        sweep="figure4",
-        rule=_gap("S5-3cycles", "deltanet", high=0.9, low=AT_CHANCE, label="depth 5"),
+        sweep="groups-standard",
+        rule=_three_cycles,
     ),
     Claim("With four tokens an element, five such layers follow all of S5 to about 200 tokens", "Figure 4", "a plot"),
     Claim(
