@@ -32,6 +32,7 @@ parts:
       - file: notebooks/15_memory
       - file: notebooks/16_transport
       - file: notebooks/17_concurvity
+      - file: book/claims
   - caption: For a class
     chapters:
       - file: book/teaching

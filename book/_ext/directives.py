@@ -8,6 +8,7 @@ from chapters import with_outputs
 from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
+from lrnn_lab.chapters.reproduction import ledger
 from lrnn_lab.teaching import playground
 from lrnn_lab.teaching.markdown import markdown_table
 from lrnn_lab.widgets import as_html
@@ -40,3 +41,14 @@ class Timings(SphinxDirective):
             rows.append([title, *(f"{x:.0f} s" if x else "not run" for x in (sum(seconds), max(seconds)))])
         self.env.note_reread()
         return self.parse_text_to_nodes(markdown_table(["Chapter", "Run all", "Slowest cell"], rows))
+
+
+class Claims(SphinxDirective):
+    """`{claims} verdicts` or `{claims} departures`: a table about the later chapters, from their records."""
+
+    required_arguments = 1
+
+    def run(self) -> list[Any]:
+        tables = {"verdicts": ledger.later_claims_table, "departures": ledger.departures_table}
+        self.env.note_reread()
+        return self.parse_text_to_nodes(tables[self.arguments[0]]())

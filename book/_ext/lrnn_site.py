@@ -14,7 +14,7 @@ import passages
 import project_wheel
 from chapters import with_outputs
 from data_scripts import as_script
-from directives import Timings, Widget
+from directives import Claims, Timings, Widget
 from docutils import nodes
 from page_cells import for_the_page
 
@@ -132,6 +132,7 @@ def _add_downloads(app: Any, site: Path) -> None:
 
 def setup(app: Any) -> dict[str, Any]:
     app.add_directive("widget", Widget)
+    app.add_directive("claims", Claims)
     app.add_directive("timings", Timings)
     for script in ("book.js", "small_screens.js", "predictions.js"):
         app.add_js_file(script, loading_method="defer")

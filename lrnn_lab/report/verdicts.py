@@ -33,6 +33,7 @@ class Claim:
         paper: The figure given there.
         sweep: The sweep that tests it. The rule is then given a `FindCell`.
         record: Or the recorded experiment that does. The rule is then given a `FindRuns`.
+        metric: What our figure measures, where a table does not say that for all its rows.
     """
 
     text: str
@@ -41,6 +42,7 @@ class Claim:
     sweep: str = ""
     rule: Rule | None = None
     record: str = ""
+    metric: str = ""
 
     def __post_init__(self) -> None:
         sources = [name for name in (self.sweep, self.record) if name]

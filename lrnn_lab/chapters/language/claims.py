@@ -31,6 +31,7 @@ CLAIMS = [
         "the paper, Figure 5",
         "a plot",
         record=RECORD,
+        metric="The change in loss, on two kinds of text at two distances",
         rule=_perplexity("deltanet", sign=-1),
     ),
     Claim(
@@ -38,6 +39,7 @@ CLAIMS = [
         "the paper, Figure 10",
         "a plot",
         record=RECORD,
+        metric="The change in loss, on two kinds of text at two distances",
         rule=_perplexity("mamba", sign=1),
     ),
 ]

@@ -4,9 +4,11 @@ import sys
 
 import chess
 import chess.pgn
+import numpy as np
 import pytest
 import torch
 
+from lrnn_lab.chapters.chess import small
 from lrnn_lab.chapters.chess.board import Game, Move, first_difference, read_out, track, track_with_kernel
 from lrnn_lab.chapters.chess.pgn import parse_pgn, read_games, read_pgn
 from lrnn_lab.chapters.exercises import check
@@ -206,3 +208,16 @@ def test_wrong_answers(name, answer, hint):
     feedback = check(name, answer)
     assert not feedback
     assert hint in feedback.message
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_the_small_board_against_a_dictionary(named):
+    for moves, boards in zip(*small.random_games(20, 30, np.random.default_rng(0), named), strict=True):
+        squares = dict(zip(small.SQUARES, "KQR.N....", strict=True))
+        for move, after in zip(moves.tolist(), boards, strict=True):
+            name = small.move_name(move, named)
+            origin, target = name[-5:].split("-")
+            assert move < small.token_count(named)
+            assert squares[target] == "." != squares[origin] and name[:-5] == squares[origin] * named
+            squares[origin], squares[target] = ".", squares[origin]
+            assert list(squares.values()) == [small.PIECES[piece] for piece in after]

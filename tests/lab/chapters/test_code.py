@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from lrnn_lab.chapters.code import spelled
 from lrnn_lab.chapters.code.traces import Traces
 from lrnn_lab.chapters.exercises import check
 
@@ -53,3 +54,25 @@ def test_wrong_answers(name, answer, hint):
     feedback = check(name, answer)
     assert not feedback
     assert hint in feedback.message
+
+
+@pytest.mark.parametrize(("spacing", "shown"), [(1, 5), (1, 1), (4, 2), ([1, 2, 8], [1, 5])])
+def test_python_prints_what_a_spelled_trace_does(spacing, shown):
+    ids, labels = spelled.SpelledTraces(spacing, shown).sample(8, 101, np.random.default_rng(0))
+    assert ids[:, 1:].equal(labels[:, :-1])
+    for trace in ids:
+        test = doctest.DocTestParser().get_doctest(spelled.as_python(trace), {}, "trace", None, 0)
+        failed, tried = doctest.DocTestRunner().run(test)
+        assert tried > failed == 0
+
+
+def test_the_baseline_repeats_each_variables_last_output():
+    task = spelled.SpelledTraces(1, 2)
+    (ids,), _ = task.sample(1, 200, np.random.default_rng(0))
+    latest = {name: f"{name} {value}" for value, name in enumerate("abcde", start=1)}
+    for token, guess in zip(ids, spelled.last_printed(ids[None])[0], strict=True):
+        text = task.tokens[token]
+        if text.startswith("print"):
+            assert task.tokens[guess] == latest[text[-2]]
+        elif text[-1].isdigit():
+            latest[text[0]] = text

@@ -73,3 +73,12 @@ def test_wrong_answers(name, answer, hint):
     feedback = check(name, answer)
     assert not feedback
     assert hint in feedback.message
+
+
+def test_draining_words_are_possible_and_drain_and_their_labels_are_draws_from_the_filter():
+    ids, labels = beliefs.WithDrainingWords().sample(1000, 32, np.random.default_rng(0))
+    belief = beliefs.bayes_filter(ids[:500])  # raises if a word cannot happen
+    surprise = -belief.gather(2, labels[:500, :, None]).log().mean()
+    assert abs(surprise + belief.xlogy(belief).sum(-1).mean()) < 0.01
+    assert all(len(word[8:].unique()) <= 2 for word in ids[:500])
+    assert beliefs.joint(ids[:500])[:, -1].sum(-1).median() < 0.05

@@ -1,11 +1,14 @@
+import math
+
 import pytest
 import torch
 from typed import typed_words
 
 from lrnn_core import check_layer
 from lrnn_lab.chapters.exercises import check
+from lrnn_lab.chapters.phases.dials import Dial, snap
 from lrnn_lab.chapters.phases.positions import PositionStack
-from lrnn_lab.chapters.phases.tasks import Addition, Balanced, OnesMod3
+from lrnn_lab.chapters.phases.tasks import Addition, Balanced, OnesMod3, UnevenAddition
 
 
 def test_counting_brackets_and_addition():
@@ -56,3 +59,35 @@ def test_wrong_answers(name, answer, hint):
     feedback = check(name, answer)
     assert not feedback
     assert hint in feedback.message
+
+
+def test_uneven_sums_against_python():
+    sizes = set()
+    for tokens, answers in typed_words(UnevenAddition(), 14):
+        a, b = "".join(tokens).partition("=")[0][::-1].split("+")
+        assert int("".join(filter(None, answers))[::-1]) == int(a) + int(b)
+        sizes.add((len(a), len(b)))
+    assert (4, 4) in sizes and any(first != second for first, second in sizes)
+
+
+def test_the_second_update_starts_as_nothing_and_keeps_positions_relative():
+    layer, plain = (PositionStack(16, contextual=False, across_heads=on).double() for on in (True, False))
+    plain.load_state_dict(layer.state_dict(), strict=False)
+    x = torch.randn(2, 9, 16).double()
+    torch.testing.assert_close(layer(x), plain(x))
+    torch.nn.init.normal_(layer.mixers[0].down.weight)
+    assert (layer(x) - plain(x)).abs().max() > 0.001
+    torch.testing.assert_close(layer(x, first=37), layer(x))
+    assert check_layer(PositionStack, across_heads=True) is None
+
+
+def test_a_dial_set_by_hand_fails_when_it_is_half_way_to_the_next_place_and_snapping_cures_it():
+    dial, ones = Dial(3), torch.ones(1, 500, dtype=torch.long)
+    places = 2 * torch.pi * torch.arange(3) / 3
+    with torch.no_grad():
+        dial.turns.copy_(torch.tensor([0, 1 / 3 + 0.0013]))
+        dial.read.weight.copy_(torch.stack([places.cos(), places.sin()], dim=1))
+        dial.read.bias.zero_()
+    assert dial.first_mistake(ones) == math.ceil(dial.predicted_failure(trained_on=0)) == 129
+    snap(dial, length=8)
+    assert dial.first_mistake(ones) is None

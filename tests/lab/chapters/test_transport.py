@@ -1,11 +1,13 @@
 import pytest
 import torch
 import torch.nn.functional as F
+from typed import typed_words
 
 from lrnn_core import check_layer, ops, train
 from lrnn_lab.chapters.exercises import check
-from lrnn_lab.chapters.transport import distil
+from lrnn_lab.chapters.transport import distil, order
 from lrnn_lab.chapters.transport.layer import Transported, two_sided
+from lrnn_lab.chapters.transport.tasks import RecallOrFacts
 from support import TINY
 
 
@@ -44,3 +46,30 @@ def test_wrong_answers(name, answer, hint):
     feedback = check(name, answer)
     assert not feedback
     assert hint in feedback.message
+
+
+@pytest.mark.parametrize("right", order.RIGHTS)
+def test_only_a_right_factor_that_does_not_commute_lets_the_order_meet_the_value(right):
+    torch.manual_seed(0)
+    model, v = order.OrderMemory(right, rank=8), torch.randn(5, order.SIZE)
+    ab, ba = (model(v, word.expand(5, -1)) for word in order.ORDERS)
+    assert ((ab - ba).std(dim=0).max() > 1e-4) == (right == "householder")
+
+
+def test_the_two_changes_on_an_example():
+    v = torch.tensor([[1.0, 2, 3, 4]] * 2)
+    assert order.changed(v, order.ORDERS).tolist() == [[-2, -3, 1, 4], [3, 1, 2, 4]]
+
+
+def test_facts_keep_their_answers_and_the_withheld_ones_are_never_shown():
+    def facts(which):
+        words = typed_words(RecallOrFacts(1, which), 127)
+        return {
+            (s, r, a)
+            for tokens, answers in words
+            for s, r, a in zip(tokens[::2], tokens[1::2], answers[1::2], strict=False)
+        }
+
+    shown, withheld = facts("shown"), facts("withheld")
+    assert not shown & withheld
+    assert len({fact[:2] for fact in shown | withheld | facts("all")}) == len(shown | withheld | facts("all")) > 500

@@ -18,7 +18,8 @@ def test_each_claim_with_runs_gets_a_figure_and_a_verdict(claim):
         assert (ours, verdict) == ("", "not attempted")
 
 
-def test_each_record_states_its_departure():
+def test_each_later_claim_names_its_metric_and_its_record_a_departure():
+    assert all(claim.metric for claim in LATER_CLAIMS if claim.rule)
     assert {claim.record for claim in LATER_CLAIMS} == DEPARTURES.keys()
 
 
