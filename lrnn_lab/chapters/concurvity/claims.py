@@ -4,16 +4,16 @@ import numpy as np
 
 from lrnn_lab.report.verdicts import Claim, FindRuns, Judgement, verdict
 
-from .experiment import chosen_strength, housing_medians
+from .experiment import THEIR_STRENGTH, housing_medians
 
 RECORD = "concurvity"
-DEPARTURE = "Smaller networks, and five seeds against sixty"
+DEPARTURE = "Eight of the nine features, and ten seeds against sixty"
 
 
 def _fivefold_for_five_per_cent(_: FindRuns) -> Judgement:
     medians = housing_medians("test")
     plain = medians[0]
-    penalised = medians[chosen_strength()]
+    penalised = medians[THEIR_STRENGTH]
     fold = plain["concurvity"] / penalised["concurvity"]
     cost = penalised["rmse"] / plain["rmse"] - 1
     ours = f"{fold:.1f} times less, for {cost:.1%} more error"
@@ -21,13 +21,13 @@ def _fivefold_for_five_per_cent(_: FindRuns) -> Judgement:
 
 
 def _less_spread(find: FindRuns) -> Judgement:
-    def spread(strength: float) -> float:
-        """The standard deviation of a feature's importance over the seeds, as a mean over the features."""
+    def spread(strength: float) -> np.ndarray:
+        """The standard deviation of each feature's importance over the seeds."""
         importances = [list(run["importance"].values()) for run in find(trial="housing", strength=strength)]
-        return float(np.std(importances, axis=0).mean())
+        return np.std(importances, axis=0)
 
-    penalised, plain = spread(chosen_strength()), spread(0)
-    return f"{penalised:.3f} / {plain:.3f}", verdict(penalised < plain)
+    fell = spread(THEIR_STRENGTH) < spread(0)
+    return f"{fell.sum()} of {len(fell)}", verdict(*fell)
 
 
 CLAIMS = [
@@ -37,6 +37,7 @@ CLAIMS = [
         "a plot",
         record=RECORD,
         rule=_fivefold_for_five_per_cent,
+        metric="Concurvity and error on the housing data, at their strength",
     ),
     Claim(
         "The features' importances vary less over seeds with the penalty than without it",
@@ -44,5 +45,6 @@ CLAIMS = [
         "a plot",
         record=RECORD,
         rule=_less_spread,
+        metric="The features whose importance varies less",
     ),
 ]

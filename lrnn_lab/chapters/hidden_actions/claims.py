@@ -2,16 +2,23 @@
 
 from lrnn_lab.report.verdicts import Claim, lead
 
+from .experiment import LOOKS
+
 RECORD = "beliefs"
 DEPARTURE = "Our own task with three cups"
 
 
 CLAIMS = [
     Claim(
-        "With hidden actions, a linear RNN strays further from the exact probabilities than an LSTM, in KL divergence",
-        "Siems 2026",
+        "With hidden actions, some words make a trained linear RNN stray further from the exact belief than an LSTM",
+        "after Siems 2026",
         "may stray",
         record=RECORD,
-        rule=lead({"model": "DeltaNet [-1,1]"}, {"model": "LSTM"}, measure=lambda run: run["draining"][-1]),
+        rule=lead(
+            {"model": "DeltaNet [-1,1]", "words": "half draining"},
+            {"model": "LSTM", "words": "half draining"},
+            measure=lambda run: run["drains"]["two pairs in turn"]["error"][LOOKS.index(16)],
+        ),
+        metric="KL divergence after 16 looks, on a kind of drain that training lacked",
     ),
 ]

@@ -3,51 +3,63 @@
 import statistics
 from typing import Any
 
-from lrnn_lab.report.verdicts import FITS, NO_EVIDENCE, Claim, FindRuns, Judgement, fit_by_length, lead, verdict
+from lrnn_lab.report.verdicts import FITS, NO_EVIDENCE, Claim, FindRuns, Judgement, Rule, lead, verdict
 
-from .experiment import LENGTHS
+from .experiment import LENGTHS, TRAINED_DIGITS
 
 RECORD = "phases"
-DEPARTURE = "Our own layers, on the same ideas"
+DEPARTURE = "Our own layers, on the same ideas; numbers of 4 digits against 40"
+_THEIR_TASKS = ("parity", "ones-mod-3", "balanced")
 
 
-def _at_64(run: dict[str, Any]) -> float:
-    return run["accuracy"][LENGTHS.index(64)]
+def _on_their_tasks(length: int) -> Rule:
+    """All three count, so that the verdict cannot rest on the one that works."""
+
+    def rule(find: FindRuns) -> Judgement:
+        runs = [find(task=task, model="complex diagonal") for task in _THEIR_TASKS]
+        scores = [statistics.median(run["accuracy"][LENGTHS.index(length)] for run in own) for own in runs]
+        return " / ".join(f"{score:.2f}" for score in scores), verdict(*(score >= FITS for score in scores))
+
+    return rule
 
 
-def _parity_fits_and_fades(find: FindRuns) -> Judgement:
-    runs = find(task="parity", model="complex diagonal")
-    short, long = (statistics.median(map(measure, runs)) for measure in (fit_by_length, _at_64))
-    return f"{short:.2f} / {long:.2f}", verdict(long < 0.9) if short >= FITS else NO_EVIDENCE
+def _one_digit_longer(run: dict[str, Any]) -> float:
+    n = TRAINED_DIGITS
+    return statistics.mean([*run["sums"][n][: n + 1], *(row[n] for row in run["sums"][:n])])
+
+
+def _tape(find: FindRuns) -> Judgement:
+    """A gain on some seeds and a loss on others is noise."""
+    both, rotary = {"arm": "both updates"}, {"arm": "rotary"}
+    ours, outcome = lead(both, rotary, _one_digit_longer, fit=lambda run: run["fit"])(find)
+    pairs = zip(find(**both), find(**rotary), strict=True)
+    ahead = {_one_digit_longer(first) > _one_digit_longer(second) for first, second in pairs}
+    return ours, outcome if len(ahead) == 1 else NO_EVIDENCE
 
 
 CLAIMS = [
     Claim(
-        "At length 64, complex states count mod 3 more accurately than signed real ones",
+        "Complex states learn parity, mod 3 and brackets at length 16",
         "Li 2026",
-        "a gain",
+        "1 / 1 / 1",
         record=RECORD,
-        rule=lead(
-            {"task": "ones-mod-3", "model": "complex diagonal"},
-            {"task": "ones-mod-3", "model": "diagonal [-1,1]"},
-            measure=_at_64,
-            fit=fit_by_length,
-        ),
+        rule=_on_their_tasks(16),
+        metric="Accuracy on each task",
     ),
     Claim(
-        "Complex states learn parity at length 16, and are under 0.9 by length 64",
-        "Li 2026",
+        "They stay right on all three at length 64",
+        "our question; Li 2026 finds a fall too",
         "a fall",
         record=RECORD,
-        rule=_parity_fits_and_fades,
+        rule=_on_their_tasks(64),
+        metric="Accuracy on each task",
     ),
     Claim(
-        "Positions taken from the content get more long sums right than rotary positions",
+        "Positions that are rewritten from the content add longer numbers than rotary positions do",
         "Zhu 2025",
         "a gain",
         record=RECORD,
-        rule=lead(
-            {"task": "addition", "contextual": True}, {"task": "addition", "contextual": False}, fit=fit_by_length
-        ),
+        rule=_tape,
+        metric="Sums right, one digit beyond training",
     ),
 ]
