@@ -35,7 +35,7 @@ function saveOnClick(link) {
   });
 }
 
-// Long lines of code and long equations scroll sideways, which a keyboard can do only if they take the focus.
+// Long lines of code scroll sideways, which a keyboard can do only if they take the focus.
 function markScrolling() {
   for (const node of document.querySelectorAll("article :is(div, pre, table)")) {
     const scrolls = node.scrollWidth > node.clientWidth + 1 && /auto|scroll/.test(getComputedStyle(node).overflowX);

@@ -38,7 +38,10 @@ function board(H, move) {
 }
 
 // "Adams, Michael - Bany, Jerzy, 1979" is too wide for a phone's menu, so this keeps the surnames and the year.
+// A title that ends in brackets, with what the game shows, keeps just that.
 function shortTitle(title) {
+  const shows = title.match(/\(([^()]+)\)$/);
+  if (shows) return `A game with ${shows[1]}`;
   const found = title.match(/^([^,]+).* \u2013 ([^,]+).*(, \d{4})$/);
   return found ? `${found[1]} \u2013 ${found[2]}${found[3]}` : title;
 }

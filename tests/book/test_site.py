@@ -31,14 +31,14 @@ def test_a_page(visit, name):
     page = visit(name, width=PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     assert not page.evaluate(CUT_OFF_OPTIONS)
-    page.wait_for_function(EVERY_COLUMN_SHOWS)
+    check_that_every_column_shows(page)
     assert page.locator("mjx-container[tabindex]").count() == 0
     page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
     page.add_style_tag(content="* { transition: none !important }")
     assert not serious_barriers(page, "dark")
     page.set_viewport_size({"width": 1280, "height": 900})
     assert not serious_barriers(page, "light")
-    page.wait_for_function(EVERY_COLUMN_SHOWS)
+    check_that_every_column_shows(page)
     check_that_everything_is_drawn(page)
 
     assert page.locator(".lrnn-widget").count() or name not in (*CHAPTERS, "book/playground")
@@ -52,6 +52,13 @@ def test_a_page(visit, name):
     for figure in figures:
         assert figure.locator(".cartesianlayer .trace, .cartesianlayer .hm, .gl-container canvas").count()
         assert figure.locator(".slider-group, .updatemenu-button").count() == 0  # these answer only to a pointer
+
+
+def check_that_every_column_shows(page):
+    """A folded table is fitted once it is opened."""
+    folded = page.locator("article details:has(table)")
+    folded.evaluate_all("all => all.forEach((details) => { details.open = true })")
+    page.wait_for_function(EVERY_COLUMN_SHOWS)
 
 
 def serious_barriers(page, theme):

@@ -11,10 +11,16 @@ for (const live of document.querySelectorAll(".live")) {
   watcher.observe(live);
 }
 
-// A clicker sends these two keys, and must turn the slide even just after a slider was dragged.
-addEventListener("keydown", (event) => ["PageDown", "PageUp"].includes(event.key) && document.activeElement.blur(), {
-  capture: true,
-});
+// A live figure keeps its keys to itself. But a clicker sends these two, and must work just after a slider was dragged.
+function onClicker(event) {
+  const turn = { PageDown: Reveal.next, PageUp: Reveal.prev }[event.key];
+  if (!turn || !event.target.closest(".live")) return;
+  event.preventDefault();
+  event.stopPropagation();
+  event.target.blur();
+  turn();
+}
+addEventListener("keydown", onClicker, { capture: true });
 
 Reveal.initialize({
   width: 1280,
