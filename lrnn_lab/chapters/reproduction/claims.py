@@ -152,7 +152,7 @@ CLAIMS = [
     ),
     Claim(
         "With four reflections a token, one layer follows all of S5 to length 128, and only with [−1, 1]",
-        "allowed by Theorem 3, but not trained there",
+        "our own test, with doubled steps, of what Theorem 3 allows",
         "",
         sweep="s5-standard",
         rule=_four_reflections,
