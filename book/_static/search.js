@@ -21,7 +21,7 @@ function score({ kind, names, text }, patterns) {
   return WEIGHTS[kind] + matched / name.length; // the more of the name, the better
 }
 
-function find(pages, patterns) {
+function ranked(pages, patterns) {
   const results = pages.flatMap((page) => {
     const scored = page.passages.map((passage) => ({ page, passage, score: score(passage, patterns) }));
     const mentions = scored.filter((result) => result.score === 1);
@@ -55,7 +55,7 @@ async function search() {
   field.focus();
   const patterns = patternsOf(field.value);
   if (!patterns.length) return status.append("Type a word, such as parity or Householder.");
-  const results = find(await loadData(new URL("passages.js", STATIC)), patterns);
+  const results = ranked(await loadData(new URL("passages.js", STATIC)), patterns);
   list.append(...results.slice(0, MOST_RESULTS).map((result) => entry(result, patterns)));
   status.append(results.length ? "Definitions come first." : "No passage has all of these words. Try fewer, or shorter ones.");
   await window.MathJax.startup.promise;

@@ -2,6 +2,7 @@
 /* global element */
 
 const SHORT_CELL = 24; // characters; two such cells fit side by side on a phone
+const TALLEST_ROW = 240; // pixels; beyond this, a sentence is being set a word or two to the line
 
 // Each cell gets a copy of its column's heading, which shows once the table's rows are stacked as cards.
 function labelCells(table) {
@@ -18,14 +19,15 @@ function labelCells(table) {
   table.dataset.labelled = "";
 }
 
-// A table that is too wide is first set tighter. If that is not enough, its rows are stacked.
+// A table that is too wide is first set tighter. If that is not enough, or it is cramped, its rows are stacked.
 function fit(table) {
   const isTooWide = () => Math.max(table.scrollWidth, table.offsetWidth) > table.parentElement.clientWidth + 1;
   table.classList.remove("tight", "stacked");
   if (isTooWide()) table.classList.add("tight");
-  if (!isTooWide()) return;
+  if (!isTooWide() && [...table.rows].every((row) => row.offsetHeight <= TALLEST_ROW)) return;
   if (table.tHead && !("labelled" in table.dataset)) labelCells(table);
-  table.classList.replace("tight", "stacked");
+  table.classList.remove("tight");
+  table.classList.add("stacked");
 }
 
 function keepFitted(table) {

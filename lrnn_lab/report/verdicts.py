@@ -106,7 +106,7 @@ def lead(
     measure: Callable[[dict[str, Any]], float] = lambda run: run["score"],
     by: float = 0.1,
     fit: Callable[[dict[str, Any]], float] | None = None,
-) -> Rule:
+) -> Callable[[FindRuns], Judgement]:
     """The rule for two sets of recorded runs: "agrees" if the first's median leads by `by`, "partly" if by less.
 
     `fit` gives a run's accuracy at its training length. If the first set did not fit, there is no evidence.

@@ -1,34 +1,30 @@
-"""What this chapter's sources claim, and the rules by which its record judges that."""
+"""What this chapter's source claims, and the rules by which its record judges that."""
+
+from typing import Any
 
 from lrnn_lab.report.verdicts import Claim, Rule, lead
 
-RECORD = "traces"
-DEPARTURE = (
-    "One layer, and one token for each line of code, against about 280 million weights; our Transformers fit no length"
-)
+from .permuting import PRINTS
+
+RECORD = "permuting-code"
+DEPARTURE = "Two or three small layers, and six tokens a line, against about 280 million weights"
 
 
-def _leads_on(moves: str, transformer: str) -> Rule:
-    return lead(
-        {"moves": moves, "model": "DeltaNet [-1,1]"},
-        {"moves": moves, "model": transformer},
-        fit=lambda run: run["accuracy"][0][0],  # with the most frequent prints, at the training length
-    )
+def _ahead_of(model: str) -> Rule:
+    def with_rare_prints(run: dict[str, Any]) -> float:
+        return run["accuracy"][PRINTS.index((8, 1))][0]
+
+    return lead({"model": "DeltaNet [-1,1]"}, {"model": model}, measure=with_rare_prints, fit=with_rare_prints)
 
 
 CLAIMS = [
     Claim(
-        "From code that permutes variables, DeltaNet [−1, 1] learns to track them and a Transformer does not",
+        f"From code with rare prints, DeltaNet [−1, 1] learns to track five variables, and {name} does not",
         "Siems 2026",
         "good / fails",
         record=RECORD,
-        rule=_leads_on("permutations", "Transformer"),
-    ),
-    Claim(
-        "From code that only swaps two variables, an easier task, DeltaNet [−1, 1] learns and a Transformer does not",
-        "after Siems 2026",
-        "no figure",
-        record=RECORD,
-        rule=_leads_on("swaps", "Transformer, 3 layers"),
-    ),
+        rule=_ahead_of(model),
+        metric="Prints right with spacing 8, at the training length",
+    )
+    for model, name in {"DeltaNet [0,1]": "DeltaNet [0, 1]", "Transformer": "a Transformer"}.items()
 ]

@@ -1,4 +1,4 @@
-"""Next-token prediction on REPL traces: small models trained on them, and a pretrained one that was not."""
+"""Traces of swaps, with one token a line: a small model that is simple enough to open, and a pretrained one."""
 
 from pathlib import Path
 from typing import Any
@@ -85,13 +85,6 @@ def pretrained(model: str, spacing: int, traces: int) -> dict[str, Any]:
 
 
 TRIALS = [
-    *grid(small, moves="swaps", model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE),
-    *grid(
-        small,
-        moves="permutations",
-        model=["DeltaNet [-1,1]", "DeltaNet [0,1]", "Transformer", "LSTM"],
-        seed=[0, 1, 2],
-        recipe=RECIPE,
-    ),
+    *grid(small, moves="swaps", model="DeltaNet [-1,1]", seed=[0, 1, 2], recipe=RECIPE),
     *grid(pretrained, model="HuggingFaceTB/SmolLM2-135M", spacing=[1, 8], traces=48),
 ]

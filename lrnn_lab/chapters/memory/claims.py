@@ -1,30 +1,30 @@
 """What this chapter's sources claim, and the rules by which its record judges that."""
 
-import numpy as np
-
-from lrnn_lab.report.verdicts import Claim, FindRuns, Judgement, fit_by_length, lead, verdict
-
-from .experiment import EDGES
+from lrnn_lab.report.verdicts import Claim, lead
 
 RECORD = "memory"
-DEPARTURE = "Our own tasks; two small layers, and one for attention with the delta rule"
-
-
-def _mostly_near_one(find: FindRuns) -> Judgement:
-    """The source counts moduli from 0.9 to 1."""
-    moduli = np.abs(EDGES[:-1] + EDGES[1:]) / 2  # of the bins' centres
-    spectra = np.array([run["spectrum"] for run in find(task="recall", model="DeltaNet")])
-    share = np.median(spectra[:, (moduli > 0.9) & (moduli < 1)].sum(axis=1))
-    return f"{share:.2f}", verdict(share > 0.5)
-
+DEPARTURE = "A simpler DeltaFormer; loads up to 32 against 128; two tasks of our own for the eigenvalues"
 
 CLAIMS = [
     Claim(
-        "Attention with the delta rule tracks swaps more accurately than attention with rotary positions",
+        "One layer of attention with the delta rule tracks swaps better than a Transformer of three",
         "Zhong 2025",
-        "in theory",
+        "a gain",
         record=RECORD,
-        rule=lead({"correction": "linear"}, {"task": "S5-swaps", "model": "attention"}, fit=fit_by_length),
+        rule=lead(
+            {"task": "first cup", "model": "linear"},
+            {"task": "first cup", "model": "Transformer, 3 layers"},
+            fit=lambda run: run["score"],
+        ),
+        metric="Accuracy on the first cup, at the training length",
+    ),
+    Claim(
+        "With a small state, a hybrid recalls more than DeltaNet alone",
+        "Convergence 2026",
+        "a gain",
+        record=RECORD,
+        rule=lead({"model": "hybrid, keys of 4"}, {"model": "DeltaNet, keys of 4"}),
+        metric="Questions right, with 32 bindings",
     ),
     Claim(
         "On recall with swaps, a hybrid is more accurate than DeltaNet alone",
@@ -32,16 +32,20 @@ CLAIMS = [
         "a gain",
         record=RECORD,
         rule=lead(
-            {"task": "recall-swaps", "model": "hybrid"},
-            {"task": "recall-swaps", "model": "DeltaNet"},
-            fit=fit_by_length,
+            {"swaps": True, "model": "hybrid"}, {"swaps": True, "model": "DeltaNet"}, fit=lambda run: run["score"]
         ),
+        metric="Questions right, with 32 bindings",
     ),
     Claim(
-        "Trained to remember, a recurrent model has most of its eigenvalues near 1: DeltaNet's share on recall",
+        "A task that needs forgetting leaves more eigenvalues near 0 than one that does not",
         "Rickenbach 2025",
         "plots",
         record=RECORD,
-        rule=_mostly_near_one,
+        rule=lead(
+            {"task": "forget", "held": "free"},
+            {"task": "keep", "held": "free"},
+            measure=lambda run: run["after"]["marked"][0],
+        ),
+        metric="The share of eigenvalues below 0.1, on marked digits",
     ),
 ]

@@ -1,4 +1,7 @@
-"""DeltaFormer's kernels; how much a state holds, and what a hybrid adds; and what eigenvalues say of a task."""
+"""DeltaFormer's kernels; how much a state holds, and what a hybrid adds; and what eigenvalues say of a task.
+
+The trials `pairs` and `deltaformer` belong to the released interface, and the book's record does not use them.
+"""
 
 from typing import Any
 

@@ -61,5 +61,5 @@ def trained_dial(m: int, length: int, seed: int, steps: int = 400) -> Dial:
 def snap(dial: Dial, length: int) -> None:
     """Round both turns to multiples of 1/m. Then train the read-out again, since it was aimed at a drifting dial."""
     with torch.no_grad():
-        dial.turns -= dial.errors()
+        dial.turns.sub_(dial.errors())
     fit(dial.read, lambda _: dial.loss(length), Settings(steps=100, learning_rate=0.3, clip=0.0))

@@ -1,4 +1,7 @@
-"""Complex states against their baselines, the drift of one dial, and TAPE's two updates of the positions."""
+"""Complex states against their baselines, the drift of one dial, and TAPE's two updates of the positions.
+
+The trial `positions` belongs to the released interface, and the book's record does not use it.
+"""
 
 import itertools
 from typing import Any

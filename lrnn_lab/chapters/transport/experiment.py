@@ -1,7 +1,11 @@
-"""A memory that is multiplied from the right, and a Transformer that is distilled into RWKV-7."""
+"""A memory that is multiplied from the right, and a Transformer that is distilled into RWKV-7.
+
+The trials `transported` and `distilled` belong to the released interface, and the book's record does not use them.
+"""
 
 import copy
 import dataclasses
+import functools
 from typing import Any
 
 import torch
@@ -108,9 +112,12 @@ def transfer(seed: int, recipe: dict[str, Any], steps: int) -> dict[str, Any]:
         """Only the new layers learn, so that the rest cannot forget."""
         torch.manual_seed(seed)
         model, rng = student_of(teacher, heads=HEADS["heads"], head_size=head_size), stream("train", seed + 1000)
+
+        def on_fresh_words(loss: Any, _: int) -> Tensor:
+            return loss(model, teacher, task.sample(whole.batch_size, whole.max_length, rng)[0])
+
         for loss, stage in stages:
-            words = (task.sample(stage.batch_size, stage.max_length, rng)[0] for _ in range(stage.steps))
-            fit(torch.nn.ModuleList(model.layers), lambda _, f=loss, w=words: f(model, teacher, next(w)), stage)
+            fit(torch.nn.ModuleList(model.layers), functools.partial(on_fresh_words, loss), stage)
         return model
 
     students = {}

@@ -32,7 +32,7 @@ def test_the_change_takes_the_score_from_0_to_1(seed):
         ("-s", "did a 0 need"),
         ("2 * s", "explode"),
         ("np.array([1, -1])", "ignores `gate`"),
-        ("2 * t - 1", "Line 3 of your answer raised NameError"),
+        ("2 * t - 1", "Line 4 of your answer raised NameError"),
         ("1 - 2 * s", "Right"),
         ("np.tanh(gate)", "Right"),
     ],
