@@ -1,5 +1,6 @@
 """Directives for the pages that are not notebooks."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from lrnn_lab.chapters.reproduction import ledger
 from lrnn_lab.teaching import playground
 from lrnn_lab.teaching.markdown import markdown_table
 from lrnn_lab.widgets import as_html
+
+_SOURCE = re.compile(r"([A-Z][a-z]+) (20\d\d)")  # "Siems 2026" has the key siems2026
 
 
 class Widget(SphinxDirective):
@@ -51,4 +54,7 @@ class Claims(SphinxDirective):
     def run(self) -> list[Any]:
         tables = {"verdicts": ledger.later_claims_table, "departures": ledger.departures_table}
         self.env.note_reread()
-        return self.parse_text_to_nodes(tables[self.arguments[0]]())
+        table = tables[self.arguments[0]]()
+        return self.parse_text_to_nodes(
+            _SOURCE.sub(lambda name: f"{name[0]} {{cite}}`{name[1].lower()}{name[2]}`", table)
+        )

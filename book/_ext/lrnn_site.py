@@ -26,6 +26,7 @@ _SCRIPTS = {  # name on the site: (distribution, file name in it)
 # Jupyter Book adds these anyway. Thebe's start-up throws, and search.js does the work of Sphinx's search.
 _NEVER_USED = ("thebe", "design-tabs", "sphinx-design", "searchtools", "language_data", "searchindex")
 _ONLY_WITH = {'class="math': ("tex-svg", "mathjax"), 'class="highlight': ("clipboard", "copybutton")}
+_VERDICTS = ("agrees", "partly", "differs", "no evidence", "not attempted")
 _RANGE = re.compile(r"(?<=\[[−-]1,) (?=1\])|(?<=\[0,) (?=[12]\])")
 
 
@@ -57,6 +58,14 @@ def keep_ranges_on_one_line(app: Any, doctree: Any, name: str) -> None:
     for text in list(doctree.findall(nodes.Text)):
         if _RANGE.search(text) and not isinstance(text.parent, nodes.literal | nodes.FixedTextElement | nodes.raw):
             text.parent.replace(text, nodes.Text(_RANGE.sub("\N{NO-BREAK SPACE}", text)))
+
+
+def mark_verdicts(app: Any, doctree: Any, name: str) -> None:
+    """So that a reader can tell them apart at a glance. book.css has their colours."""
+    for cell in doctree.findall(nodes.entry):
+        if cell.astext() in _VERDICTS:
+            for word in cell.findall(nodes.strong):
+                word["classes"] += ["verdict-word", cell.astext().replace(" ", "-")]
 
 
 def _repository(config: Any) -> str:
@@ -140,6 +149,7 @@ def setup(app: Any) -> dict[str, Any]:
     app.connect("env-get-outdated", always_reread)
     app.connect("source-read", read_page)
     app.connect("doctree-resolved", keep_ranges_on_one_line)
+    app.connect("doctree-resolved", mark_verdicts)
     app.connect("doctree-resolved", passages.number_paragraphs)
     app.connect("html-page-context", choose_scripts, priority=900)
     app.connect("build-finished", finish)
