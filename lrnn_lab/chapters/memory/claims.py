@@ -19,11 +19,11 @@ CLAIMS = [
         metric="Accuracy on the first cup, at the training length",
     ),
     Claim(
-        "With a small state, a hybrid recalls more than DeltaNet alone",
+        "A hybrid recalls more than DeltaNet alone, even with smaller keys",
         "Convergence 2026",
         "a gain",
         record=RECORD,
-        rule=lead({"model": "hybrid, keys of 4"}, {"model": "DeltaNet, keys of 4"}),
+        rule=lead({"model": "hybrid, keys of 4"}, {"model": "DeltaNet, keys of 8"}),
         metric="Questions right, with 32 bindings",
     ),
     Claim(
