@@ -44,10 +44,13 @@ LOADS = [1, 2, 4, 8, 16, 32]
 LOADED = RECIPE | {"steps": 1200, "batch_size": 32, "max_length": 2 * LOADS[-1]}
 BOTH = LOADED | {"steps": 5000, "cooldown": 0.4, "ramp": 0.6}
 MEMORIES: dict[str, dict[str, Any]] = {
-    **{f"DeltaNet, keys of {size}": MODELS["DeltaNet"] | {"heads": 1, "head_size": size} for size in (4, 8, 16)},
-    "hybrid, keys of 4": MODELS["hybrid"] | {"heads": 1, "head_size": 4},
+    **{
+        f"DeltaNet, keys of {size}": MODELS["DeltaNet"] | {"deltanet": {"heads": 1, "head_size": size}}
+        for size in (4, 8, 16)
+    },
+    "hybrid, keys of 4": MODELS["hybrid"] | {"deltanet": {"heads": 1, "head_size": 4}},
     **MODELS,
-    "hybrid [0,1]": MODELS["hybrid"] | {"eigenvalues": "[0,1]"},
+    "hybrid [0,1]": MODELS["hybrid"] | {"deltanet": {"eigenvalues": "[0,1]"}},
 }
 MARKS = {"keep": 0.0, "forget": 0.3}
 HELD = {"free": (0.0, 1.0), "above 0.9": (0.9, 1.0), "below 0.5": (0.0, 0.5)}

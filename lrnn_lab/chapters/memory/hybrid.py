@@ -28,21 +28,14 @@ def _layer(name: str, width: int, deltanet: dict[str, Any]) -> nn.Module:
 class Pair(nn.Module):
     """In the network's own block, a two-layer model. Each is "deltanet", or attention: "content" or "rotary".
 
-    The other options are DeltaNet's.
+    `deltanet` has options for each DeltaNet layer.
     """
 
     def __init__(
-        self,
-        width: int,
-        *,
-        first: str = "content",
-        second: str = "deltanet",
-        heads: int = 4,
-        head_size: int = 8,
-        eigenvalues: str = "[-1,1]",
+        self, width: int, *, first: str = "content", second: str = "deltanet", deltanet: dict[str, Any] | None = None
     ) -> None:
         super().__init__()
-        deltanet = {"heads": heads, "head_size": head_size, "eigenvalues": eigenvalues}
+        deltanet = {"heads": 4, "head_size": 8} | (deltanet or {})
         self.first = Block(_layer(first, width, deltanet), width, mlp_ratio=1)
         self.norm = RMSNorm(width)
         self.second = _layer(second, width, deltanet)
