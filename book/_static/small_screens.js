@@ -2,7 +2,8 @@
 /* global element */
 
 const SHORT_CELL = 24; // characters; two such cells fit side by side on a phone
-const TALLEST_ROW = 240; // pixels; beyond this, a sentence is being set a word or two to the line
+const PHONE = 500; // pixels
+const TALLEST_ROW = 170; // pixels; beyond this on a phone, a sentence is being set a word or two to the line
 
 // Each cell gets a copy of its column's heading, which shows once the table's rows are stacked as cards.
 function labelCells(table) {
@@ -24,7 +25,8 @@ function fit(table) {
   const isTooWide = () => Math.max(table.scrollWidth, table.offsetWidth) > table.parentElement.clientWidth + 1;
   table.classList.remove("tight", "stacked");
   if (isTooWide()) table.classList.add("tight");
-  if (!isTooWide() && [...table.rows].every((row) => row.offsetHeight <= TALLEST_ROW)) return;
+  const isCramped = table.parentElement.clientWidth < PHONE && [...table.rows].some((row) => row.offsetHeight > TALLEST_ROW);
+  if (!isTooWide() && !isCramped) return;
   if (table.tHead && !("labelled" in table.dataset)) labelCells(table);
   table.classList.remove("tight");
   table.classList.add("stacked");
