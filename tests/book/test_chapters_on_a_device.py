@@ -46,11 +46,12 @@ def run_chapter(name, notebook):
     namespace, said = {"__name__": "__main__"}, []
     with pretend_device() as device, mock.patch.object(lesson, "display", lambda text: said.append(text.data)):
         for number, cell in enumerate(notebook.cells):
-            # A sweep trains in other processes, where the device does not exist.
+            # A sweep trains in other processes, where the device does not exist. Its results are `rows`.
             if (
                 cell.cell_type == "code"
                 and "install" not in cell.metadata.get("tags", [])
                 and "sweep(" not in cell.source
+                and "cells(rows)" not in cell.source
             ):
                 file = f"{name}, cell {number}"
                 linecache.cache[file] = (0, None, cell.source.splitlines(True), file)  # for tracebacks, and Triton

@@ -104,7 +104,7 @@ def test_a_chapter_runs_in_jupyterlab_and_its_controls_reach_python(browser, lab
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         )
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
-        page.locator(".jp-OutputArea-output", has_text="Right.").last.wait_for()
+        page.locator(".jp-OutputArea-output", has_text="Not answered yet.").nth(1).wait_for()  # the last exercise
         assert page.locator("[data-mime-type='application/vnd.jupyter.error']").count() == 0
         widget = page.locator("[data-widget=beliefs]")
         widget.get_by_role("button", name="1 and 2").first.click()

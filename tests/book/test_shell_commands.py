@@ -151,8 +151,12 @@ def follow(line):
             run_lrnn(arguments, typed)
         case ["python" | "python3", "make.py", *arguments]:
             check_make(arguments)
-        case ["pip", *arguments] | ["python" | "python3", "-m", "pip", *arguments]:
+        case ["pip", *arguments] | ["python" | "python3" | "env/bin/python", "-m", "pip", *arguments]:
             check_pip(arguments)
+        case ["python3", "-m", "venv", _]:
+            subprocess.run([sys.executable, *words[1:], "--without-pip"], check=True)
+        case ["env/bin/python", "-m", "jupyterlab"]:  # test_jupyter starts one
+            assert Path(words[0]).exists()
         case ["python" | "python3", "-m", program, *arguments] | ["python" | "python3", program, *arguments]:
             check_arguments(program, arguments)  # our scripts measure or compile for a GPU
         case ["accelerate", "launch", *arguments]:

@@ -115,12 +115,14 @@ def table_of(capsys, *arguments):
 
 def test_one_table_holds_a_sweep_an_experiments_cells_and_trials(capsys):
     paths = [book.FOLDER / "s5.json", recorded.RECORDS / "parity.json", recorded.RECORDS / "beliefs.json"]
-    table = {(row["model"], row["range"]): row for row in table_of(capsys, *paths)}
+    rows = table_of(capsys, *paths)
+    table = {(row["model"], row["range"]): row for row in rows}
     assert len(table) == 2 + 6 + 3
     scores = [run["scaled_accuracy"] for run in recorded.recorded("parity", model="mamba", eigenvalues="[0,1]")]
     assert float(table["mamba", "[0,1]"]["median"]) == pytest.approx(statistics.median(scores), abs=5e-4)
-    score = statistics.median(run["score"] for run in recorded.recorded("beliefs", model="LSTM"))
-    assert f"score={score}" in table["LSTM", ""]["measured"]
+    for words, row in zip(["random", "half draining"], [row for row in rows if row["model"] == "LSTM"], strict=True):
+        score = statistics.median(run["score"] for run in recorded.recorded("beliefs", model="LSTM", words=words))
+        assert f"score={score}" in row["measured"]
     assert table["LSTM", ""]["median"] == ""  # a divergence is no accuracy
 
 
