@@ -5,6 +5,7 @@ of the executed cell whose metadata has that name; `#table` or `#text` after the
 """
 
 import dataclasses
+import functools
 import html
 import importlib.metadata
 import re
@@ -79,14 +80,19 @@ def _shown(output: Any, kind: str) -> str:
     return ""
 
 
+@functools.cache
+def _named_cells(notebook: Path) -> dict[str, Any]:
+    cells = nbformat.read(with_outputs(notebook), as_version=4).cells
+    return {cell.metadata.name: cell for cell in cells if "name" in cell.metadata}
+
+
 def _figure(address: str, lecture: Path) -> str:
     place, _, kind = address.strip().partition("#")
     chapter, _, name = place.partition("/")
     notebooks = {path.stem: path for path in sorted(lecture.parents[2].glob("notebooks/*.ipynb"))}
     if chapter not in notebooks:
         raise ValueError(f"{lecture.name}: there is no chapter {chapter!r}; choose from {', '.join(notebooks)}")
-    cells = nbformat.read(with_outputs(notebooks[chapter]), as_version=4).cells
-    named = {cell.metadata.name: cell for cell in cells if "name" in cell.metadata}
+    named = _named_cells(notebooks[chapter])
     if name not in named:
         raise ValueError(
             f"{lecture.name}: {chapter} has no cell named {name!r}. Choose from {', '.join(named) or 'none'}, "

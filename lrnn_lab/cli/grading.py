@@ -42,11 +42,10 @@ def grade(homework: Path, submissions: Path, seconds: int = 60) -> list[dict[str
 
 def _require_full_marks(result: "Result", homework: Path) -> None:
     """A missing package or a broken test would otherwise cost every student the marks."""
-    faults = [f"{name}: {reason}" for name, score in result.scores.items() for reason in score.reasons]
-    if faults or not result.scores:
+    if result.reasons or not result.scores:
         raise ValueError(
             f"the solutions in {homework} do not get full marks here, so nobody was marked. Mend the notebook, "
-            f"install what it needs, or allow more seconds:\n" + "\n".join([*result.notes, *faults])
+            f"install what it needs, or allow more seconds:\n" + "\n".join([*result.notes, *result.reasons])
         )
 
 
@@ -54,13 +53,12 @@ def _row(result: "Result", questions: list[str]) -> dict[str, Any]:
     earned = {name: score.earned for name, score in result.scores.items() if score.earned is not None}
     by_hand = [name for name in result.scores if name not in earned]
     notes = [*result.notes, *([f"to mark by hand: {', '.join(by_hand)}"] if by_hand else [])]
-    reasons = [f"{name}: {reason}" for name, score in result.scores.items() for reason in score.reasons]
     return {
         "student": result.student,
         **{name: earned.get(name, "") for name in questions},
         "total": sum(earned.values()) if result.scores else "",
         "note": "; ".join(notes),
-        "reasons": " | ".join(reasons),
+        "reasons": " | ".join(result.reasons),
     }
 
 

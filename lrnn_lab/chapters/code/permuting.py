@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import torch
+import torch.nn.functional as F
 
-from lrnn_core.evaluation import stream
 from lrnn_lab.analysis.scores import late_accuracy
 from lrnn_lab.chapters.recipes import SOAP
 from lrnn_lab.runs.fitting import trained
@@ -52,10 +51,7 @@ def permuting(model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
 
 def repeating(spacing: int, shown: int) -> float:
     """The accuracy of a baseline that repeats the variable's last printed value, at the training length."""
-    task = SpelledTraces(spacing, shown)
-    ids, labels = task.sample(256, LENGTHS[0], stream("test"))
-    late = task.scored(ids) & (torch.arange(LENGTHS[0]) >= LENGTHS[0] * 3 // 4)
-    return (last_printed(ids) == labels)[late].float().mean().item()
+    return late_accuracy(lambda ids: F.one_hot(last_printed(ids)), SpelledTraces(spacing, shown), LENGTHS[0])
 
 
 TRIALS = grid(permuting, model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE)

@@ -2,12 +2,12 @@
 
 import math
 import shutil
-import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from lrnn_lab import lm
+from lrnn_lab.analysis.intervals import mean_and_margin
 from lrnn_lab.runs.recorded import recorded
 from lrnn_lab.runs.trials import grid
 
@@ -39,7 +39,7 @@ def difference(model: str, kind: str, far: bool) -> tuple[float, float]:
         return [math.log(scores["perplexity"][-1]) if far else scores["loss"] for scores in by_seed]
 
     gaps = [signed - positive for signed, positive in zip(losses("[-1,1]"), losses("[0,1]"), strict=True)]
-    return statistics.mean(gaps), 4.303 * statistics.stdev(gaps) / math.sqrt(3)  # Student's t, two degrees of freedom
+    return mean_and_margin(*gaps)
 
 
 TRIALS = grid(modelling, model=["deltanet", "mamba"], eigenvalues=["[0,1]", "[-1,1]"], seed=[0, 1, 2], recipe=RECIPE)

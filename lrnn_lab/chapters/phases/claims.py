@@ -23,7 +23,8 @@ def _on_their_tasks(length: int) -> Rule:
     return rule
 
 
-def _one_digit_longer(run: dict[str, Any]) -> float:
+def one_digit_longer(run: dict[str, Any]) -> float:
+    """The share of sums right, where the longer number has one digit more than any in training."""
     n = TRAINED_DIGITS
     return statistics.mean([*run["sums"][n][: n + 1], *(row[n] for row in run["sums"][:n])])
 
@@ -31,9 +32,9 @@ def _one_digit_longer(run: dict[str, Any]) -> float:
 def _tape(find: FindRuns) -> Judgement:
     """A gain on some seeds and a loss on others is noise."""
     both, rotary = {"arm": "both updates"}, {"arm": "rotary"}
-    ours, outcome = lead(both, rotary, _one_digit_longer, fit=lambda run: run["fit"])(find)
+    ours, outcome = lead(both, rotary, one_digit_longer, fit=lambda run: run["fit"])(find)
     pairs = zip(find(**both), find(**rotary), strict=True)
-    ahead = {_one_digit_longer(first) > _one_digit_longer(second) for first, second in pairs}
+    ahead = {one_digit_longer(first) > one_digit_longer(second) for first, second in pairs}
     return ours, outcome if len(ahead) == 1 else NO_EVIDENCE
 
 

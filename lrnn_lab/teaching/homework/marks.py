@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
@@ -23,6 +23,10 @@ class Part:
     fault: str  # empty if the marks were earned
 
 
+def earned_by(parts: Iterable[Part]) -> float:
+    return float(sum(part.points for part in parts if not part.fault))
+
+
 class Marks:
     """The parts of one question. A part is a checker, as in the chapters, and earns its marks if it raises nothing.
 
@@ -30,10 +34,13 @@ class Marks:
     """
 
     def __init__(self, answer: Any, seed: int = 0) -> None:
-        self.earned = 0.0
         self.parts: list[Part] = []
         self._answer = answer
         self._seed = seed
+
+    @property
+    def earned(self) -> float:
+        return earned_by(self.parts)
 
     def random(self) -> np.random.Generator:
         """Inputs that no student has seen. They are the same at each call within a part, and at every marking."""
@@ -46,7 +53,6 @@ class Marks:
             feedback = feedback_on(checker, self._answer)
             fault = "" if feedback.verdict == "right" else feedback.reason
             self.parts.append(Part(points, title, fault))
-            self.earned += 0 if fault else points
             print(f"{0 if fault else points:g} of {points:g}: {title}. {fault}".strip())
             if PARTS_FILE in os.environ:
                 with open(os.environ[PARTS_FILE], "a", encoding="utf-8") as file:

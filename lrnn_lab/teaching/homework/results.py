@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from .marks import earned_by
 from .notebooks import is_marked, is_test, name_of, points, read
 from .plan import Plan, plan
 from .session import Outcome, Session
@@ -23,6 +24,11 @@ class Result:
     student: str
     scores: dict[str, Score]  # empty if it could not be marked
     notes: tuple[str, ...]
+
+    @property
+    def reasons(self) -> list[str]:
+        """For every lost mark, each after its question's name."""
+        return [f"{name}: {reason}" for name, score in self.scores.items() for reason in score.reasons]
 
 
 def mark(homework: Any, submission: Submission, seconds: int) -> Result:
@@ -76,7 +82,7 @@ def _scores(homework: Any, steps: Plan, seconds: int) -> tuple[dict[str, Score],
 
 def _score(outcome: Outcome, most: float) -> Score:
     """A test with parts earns those that passed. One with plain assertions earns all or, if it fails, nothing."""
-    earned = sum(part.points for part in outcome.parts if not part.fault)
+    earned = earned_by(outcome.parts)
     reasons = [f"{part.title} (-{part.points:g}): {part.fault}" for part in outcome.parts if part.fault]
     if outcome.error:
         untried = most - sum(part.points for part in outcome.parts)
