@@ -3,6 +3,8 @@
 Two things raise the longest length. The ramp does so by the clock. The curriculum does so when the model is right at
 the current length, which lets a model learn from one label a word: a long word's answer says almost nothing to a model
 that cannot yet do a short one. With both, the higher counts, so a model that never gets there still meets long words.
+
+The curriculum may also begin on easier versions of the task, such as shuffles that only swap two cups.
 """
 
 import numbers
@@ -35,6 +37,9 @@ class Curriculum:
         self.task = task
         self.settings = settings
         self.growth: dict[str, list[int]] = {"step": [], "length": []}
+        self.easier = task.easier() if settings.easier_length else []
+        if settings.easier_length:
+            self.growth["harder"] = []
         self.restart(0)
 
     def restart(self, step: int) -> None:
@@ -42,6 +47,13 @@ class Curriculum:
         self.origin = step
         self.earned = self.task.require_lengths(self.settings.min_length, self.settings.max_length)[0]
         self.recent: list[float] = []
+        self.passed = 0  # of the easier versions
+
+    def version(self, step: int) -> Task:
+        """The task, or the easier version of it, that this step's words come from."""
+        s = self.settings
+        ramp_has_started = s.ramp and step - self.origin > s.ramp_start * s.steps
+        return self.task if ramp_has_started or self.passed == len(self.easier) else self.easier[self.passed]
 
     def lengths(self, step: int) -> range:
         """The lengths that a word may have at this step, counted from 1."""
@@ -78,6 +90,7 @@ class Curriculum:
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
         s = self.settings
+        task = self.version(step)
         allowed = self.lengths(step)
 
         def draw() -> int:
@@ -87,40 +100,47 @@ class Curriculum:
         T = allowed[-1] if s.mixed_lengths else draw()
         B = min(s.batch_size, max(1, s.batch_tokens // T)) if s.batch_tokens else s.batch_size
         if not s.mixed_lengths:
-            return Batch(*self.task.sample(B, T, rng), torch.full((B,), T))
+            return Batch(*task.sample(B, T, rng), torch.full((B,), T))
         lengths = torch.tensor(sorted(draw() for _ in range(B)))
-        parts = [self.task.sample(count, size, rng) for size, count in zip(*_counts(lengths), strict=True)]
+        parts = [task.sample(count, size, rng) for size, count in zip(*_counts(lengths), strict=True)]
         ids = torch.cat([F.pad(ids, (0, T - ids.shape[1])) for ids, _ in parts])
         labels = torch.cat([F.pad(labels, (0, T - labels.shape[1]), value=IGNORE) for _, labels in parts])
         return Batch(ids, labels, lengths)
 
     def observe(self, step: int, batch: Batch, logits: Tensor) -> None:
-        """Take note of the answers [B, T, classes] to a batch, and allow longer words if it is time."""
+        """Take note of the answers [B, T, classes] to a batch, and allow longer or harder words if it is time."""
         s = self.settings
         if not s.curriculum or s.length_schedule:
             return
         longest = self.lengths(step)[-1]
         longer = self.task.lengths(longest + 1, s.max_length)
         at_longest = batch.lengths == longest
-        if not longer or not at_longest.any():
+        harder_is_next = self.version(step) is not self.task and (longest >= s.easier_length or not longer)
+        if not (longer or harder_is_next) or not at_longest.any():
             return
         answers, labels = last_labelled(logits.argmax(-1).cpu(), batch.labels.cpu())
         right = (answers == labels) | (labels == IGNORE)  # a word too short to ask anything holds nothing back
         self.recent = [*self.recent[1 - _WINDOW :], right[at_longest].float().mean().item()]
-        if len(self.recent) == _WINDOW and sum(self.recent) / _WINDOW >= s.curriculum:
+        if len(self.recent) < _WINDOW or sum(self.recent) / _WINDOW < s.curriculum:
+            return
+        self.recent = []
+        if harder_is_next:
+            self.passed += 1
+            self.growth["harder"].append(step)
+        else:
             self.earned = min(s.max_length, max(longest + 2, round(_GROWTH * longest), longer[0]))
-            self.recent = []
             self.growth["step"].append(step)
             self.growth["length"].append(self.lengths(step)[-1])
 
     def state_dict(self) -> dict[str, Any]:
-        return {"earned": self.earned, "recent": self.recent, "growth": self.growth, "origin": self.origin}
+        return {name: getattr(self, name) for name in ("earned", "recent", "growth", "origin", "passed")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.earned = state["earned"]
         self.recent = state["recent"]
         self.growth = state["growth"]
         self.origin = state.get("origin", 0)
+        self.passed = state.get("passed", 0)
 
 
 def training_words(task: Task, settings: Settings, rng: np.random.Generator) -> Words:

@@ -75,6 +75,8 @@ def plan(task: Task, model: Model, preset: str, overrides: dict[str, Any], paren
 
     task.require_lengths(settings.min_length, settings.max_length)
     task.require_lengths(settings.test_min_length, settings.test_max_length)
+    if settings.easier_length and not task.easier():
+        raise ValueError(f"{task.name} has no easier versions, so leave easier_length out")
     for name in FUNCTIONS:
         if isinstance(value := getattr(settings, name), str) and ":" in value:
             raise ValueError(f"in Python, {name} is the function or class itself, not the text {value!r}")

@@ -166,6 +166,8 @@ _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     "general": {"labels": "all", "max_length": 40, "test_min_length": 40, "test_max_length": 256, "steps": 4000},
 }
 KINDS = tuple(_STANDARD_KINDS)
+# Given every shuffle at once, a model with fillers memorises pairs. Swaps teach it the group, and the rest can follow.
+_EASIER_FIRST = {"easier_length": 20, "steps": 12_000, "ramp_start": 0.35, "ramp": 0.5}
 
 
 def recipe(preset: str, task: str | Task, model: str | None = None) -> dict[str, Any]:
@@ -178,7 +180,9 @@ def recipe(preset: str, task: str | Task, model: str | None = None) -> dict[str,
 
 def _standard(task: Task) -> dict[str, Any]:
     kind = choose(f"kind of {task.name}:", task.kind, _STANDARD_KINDS)
-    with_fillers = {"max_length": 64} if kind == "group" and task.spacing > 1 else {}
+    with_fillers: dict[str, Any] = {}
+    if kind == "group" and task.spacing > 1:
+        with_fillers = {"max_length": 64} | (_EASIER_FIRST if task.easier() else {})
     # The time to learn the products of pairs grows faster than the number of tokens, and the ramp must wait for it.
     for_many_tokens = {"steps": 40_000, "width": 144} if kind == "group" and len(task.tokens) > 200 else {}
     return _STANDARD | _STANDARD_KINDS[kind] | with_fillers | for_many_tokens

@@ -49,7 +49,7 @@ class RunRecord(TypedDict):
     history: Columns
     validation: Columns
     curriculum: NotRequired[dict[str, list[int]]]
-    """The steps at which the longest length grew."""
+    """The steps at which the longest length grew and, as `harder`, those at which an easier version was passed."""
 
     metrics: dict[str, Any]
     """The scores on the test lengths; for a language model, a table of them for each kind of text."""

@@ -47,6 +47,7 @@ LARGEST = {
 _MAY_BE_ZERO = {
     "weight_decay", "warmup", "cooldown", "clip", "label_smoothing", "ramp", "ramp_start", "curriculum", "batch_tokens",
     "validate_every", "stop_at", "patience", "review_every", "parameters", "convolution", "beta_bias",
+    "easier_length",
 }  # fmt: skip
 _CHOICES = {"labels": ("all", "last"), "optimizer": OPTIMIZERS, "draw": ("uniform", "longest", "half-longest")}
 FUNCTIONS = ("optimizer", "length_schedule", "block")
@@ -92,6 +93,8 @@ class Settings:
         ramp_start: The share at which the ramp starts.
         curriculum: If set, the longest length allowed also grows, by 15% or two tokens, whenever the last answers of
             ten batches at that length reach this accuracy.
+        easier_length: If set, the curriculum begins on the task's `easier` versions. Once words have this length, a
+            success brings the next version in place of longer words. From the ramp's start, it is the task itself.
         length_schedule: The longest length allowed, in place of the ramp and the curriculum: stages such as
             "4,8,16,32", which get equal shares, or a function of the step, counted from 1. It may go below
             `min_length`.
@@ -134,6 +137,7 @@ class Settings:
     ramp: float = 0.0
     ramp_start: float = _added(0.0)
     curriculum: float = _added(0.0)
+    easier_length: int = _added(0)
     length_schedule: str | Callable[[int], int] = _added("")
 
     test_min_length: int = 40
@@ -155,6 +159,8 @@ class Settings:
                 raise ValueError(f"{low}={getattr(self, low)} exceeds {high}={getattr(self, high)}; set both")
         if self.ramp and self.ramp_start >= self.ramp:
             raise ValueError(f"ramp_start={self.ramp_start} must be below ramp={self.ramp}, where it ends; set both")
+        if self.easier_length and (not self.curriculum or self.length_schedule):
+            raise ValueError("easier_length waits for the model, so it needs a curriculum, and no length_schedule")
         if self.length_schedule and not _is_function(self.length_schedule):
             longest = max(stages(self.length_schedule))
             if longest > self.max_length:

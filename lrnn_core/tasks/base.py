@@ -40,6 +40,10 @@ class Task(ABC):
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Fresh token ids [batch, length], and the label of each prefix [batch, length]."""
 
+    def easier(self) -> Sequence["Task"]:
+        """Versions of this task with its tokens and answers, the easiest first, for the setting `easier_length`."""
+        return []
+
     def scored(self, ids: Tensor) -> Tensor:
         """A mask [batch, length] of the positions whose answers show that a model tracks the state; by default all.
 

@@ -41,6 +41,11 @@ class Group:
         blocks = np.array_split(self.elements, self.order // 256 + 1)
         return np.concatenate([by_fingerprint[np.searchsorted(known, block @ moved)] for block in blocks])
 
+    @property
+    def moved(self) -> np.ndarray:
+        """How many points each element moves."""
+        return (self.elements != np.arange(self.points)).sum(axis=1)
+
     def index(self, permutation: Sequence[int]) -> int:
         """The row of `elements` that is this permutation of 0..n-1."""
         rows = self.elements.tolist()

@@ -1,5 +1,6 @@
 """Word problems: read group elements, and give their product so far. Parity is the smallest."""
 
+import copy
 import functools
 from collections.abc import Iterable, Sequence
 
@@ -28,6 +29,7 @@ class WordProblem(Task):
 
     kind = "group"
     empty_label = 0
+    _drawn: np.ndarray | None = None  # in an easier version, the only tokens that words have, apart from fillers
 
     def __init__(
         self,
@@ -41,8 +43,7 @@ class WordProblem(Task):
         self.group = group
         self.name = name or group.name
         self.spacing = spacing
-        moved = (group.elements != np.arange(group.points)).sum(axis=1)
-        self.elements = np.flatnonzero(moved <= (group.points if max_moved is None else max_moved))
+        self.elements = np.flatnonzero(group.moved <= (group.points if max_moved is None else max_moved))
         if inputs is not None:
             self.elements = np.intersect1d(self.elements, [group.index(p) for p in inputs])
         if not len(self.elements):
@@ -55,10 +56,23 @@ class WordProblem(Task):
 
     def sample(self, batch: int, length: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         filler = len(self.tokens) - 1
-        ids = rng.integers(filler if self.spacing > 1 else len(self.tokens), size=(batch, length))
+        if self._drawn is None:
+            ids = rng.integers(filler if self.spacing > 1 else len(self.tokens), size=(batch, length))
+        else:
+            ids = rng.choice(self._drawn, size=(batch, length))
         ids[:, np.arange(length) % self.spacing != 0] = filler
         words = torch.from_numpy(ids)
         return words, self.label(words)
+
+    def easier(self) -> list["WordProblem"]:
+        """Only the inputs that move the fewest points, then also those that move the next fewest, and so on."""
+        inputs = self.elements[:-1] if self.spacing > 1 else self.elements
+        moved = self.group.moved[inputs]
+        versions = []
+        for most in np.unique(moved[moved > 0])[:-1]:
+            versions.append(copy.copy(self))
+            versions[-1]._drawn = np.flatnonzero(moved <= most)
+        return versions
 
     def label(self, ids: Tensor) -> Tensor:
         """The label of every prefix of the words [B, T]."""
