@@ -83,9 +83,14 @@ def _parity_baselines(find: FindCell) -> Judgement:
     return ours, verdict(median(slstm) >= SOLVED, median(mlstm) <= AT_CHANCE, median(transformer) <= AT_CHANCE)
 
 
-def _three_cycles(find: FindCell) -> Judgement:
-    signed, positive = (find("S5-3cycles", "deltanet", eigenvalues) for eigenvalues in (SIGNED, POSITIVE))
-    return judge_ranges(signed, positive, high=0.9, low=AT_CHANCE, score=lambda cell: cell.median_at(256))
+def _lasts(task: str, model: str, length: int, label: str = "") -> Rule:
+    """Nine words in ten of this length must be right throughout."""
+
+    def rule(find: FindCell) -> Judgement:
+        signed, positive = (find(task, model, eigenvalues, label) for eigenvalues in (SIGNED, POSITIVE))
+        return judge_ranges(signed, positive, high=0.9, low=AT_CHANCE, score=lambda cell: cell.median_at(length))
+
+    return rule
 
 
 def _all_of_s5(find: FindCell) -> Judgement:
@@ -93,12 +98,6 @@ def _all_of_s5(find: FindCell) -> Judgement:
     deltanet, control = find("S5", "deltanet", SIGNED), find("S5", "full-matrix")
     ours = figures(median(deltanet), median(control))
     return ours, verdict(not fits(deltanet)) if fits(control) else NO_EVIDENCE
-
-
-def _four_reflections(find: FindCell) -> Judgement:
-    """Judged at four times the training length."""
-    signed, positive = (find("S5", "deltaproduct", each, "twice the steps") for each in (SIGNED, POSITIVE))
-    return judge_ranges(signed, positive, high=0.9, low=AT_CHANCE, score=lambda cell: cell.median_at(128))
 
 
 def _z60(find: FindCell) -> Judgement:
@@ -137,12 +136,18 @@ CLAIMS = [
     ),
     Claim(
         "Several DeltaNet layers with [−1, 1] extrapolate with 3-cycles too, at length 256",
-        "Figure 4, which has five layers to our two",
+        "Figure 4, which has five layers to our three",
         "a plot",
-        sweep="groups-standard",
-        rule=_three_cycles,
+        sweep="deep-standard",
+        rule=_lasts("S5-3cycles", "deltanet", 256),
     ),
-    Claim("With four tokens an element, five such layers follow all of S5 to about 200 tokens", "Figure 4", "a plot"),
+    Claim(
+        "With four tokens an element, such layers follow all of S5, at length 128",
+        "Figure 4, where five layers last for about 200 tokens",
+        "a plot",
+        sweep="deep-standard",
+        rule=_lasts("S5-4tokens", "deltanet", 128),
+    ),
     Claim(
         "On all of S5, one DeltaNet layer with [−1, 1] does not fit, though a full matrix does",
         "Figure 4 and its appendix",
@@ -155,7 +160,7 @@ CLAIMS = [
         "our own test, with doubled steps, of what Theorem 3 allows",
         "",
         sweep="s5-standard",
-        rule=_four_reflections,
+        rule=_lasts("S5", "deltaproduct", 128, "twice the steps"),
     ),
     Claim("[−1, 1] helps DeltaNet to add mod 60, at length 64", "Figure 8", "a plot", sweep="figure4", rule=_z60),
     Claim("A large DeltaNet has about the same accuracy on language, in %, in either range", "Table 4", "45.8 / 46.1"),
