@@ -5,7 +5,9 @@ from typing import Any
 
 from lrnn_core import ops
 from lrnn_core.names import choose, unknown
-from lrnn_core.settings import Settings, checked_value
+from lrnn_core.settings import OPTIMIZERS, Settings, checked_value
+
+_CHOICES = {"model": ("deltanet", "mamba"), "precision": ("float32", "bfloat16"), "optimizer": OPTIMIZERS}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,14 +25,15 @@ class Config:
         steps: How many updates.
         batch_size: The sequences in a step, over all processes.
         accumulate: The passes that each process splits its share of a batch into.
-        learning_rate: AdamW's peak rate.
+        learning_rate: The peak rate.
         warmup: The share of the steps over which the rate rises to its peak. A cosine follows.
-        adam_beta2: How slowly AdamW forgets squared gradients.
+        adam_beta2: How slowly AdamW and SOAP forget squared gradients.
         weight_decay: On matrices only.
         clip: The largest norm of the whole gradient; 0 for no clipping.
         precision: "float32", or "bfloat16", which is mixed: weights and recurrent states stay in float32.
         validate_every: The steps between validations; 0 for only at the end.
         validation_words: The sequences of each kind of text in a validation.
+        optimizer: "adamw", "soap" or "muon".
     """
 
     model: str = "deltanet"
@@ -53,11 +56,12 @@ class Config:
 
     validate_every: int = 150
     validation_words: int = 32
+    optimizer: str = "adamw"
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, checked_value(field.name, getattr(self, field.name), field.default))
-        for name, choices in (("model", ("deltanet", "mamba")), ("precision", ("float32", "bfloat16"))):
+        for name, choices in _CHOICES.items():
             object.__setattr__(self, name, choose(name, getattr(self, name), choices))
         object.__setattr__(self, "eigenvalues", ops.eigenvalue_range(self.eigenvalues))
         if self.model == "deltanet" and self.width % self.heads:
@@ -65,8 +69,15 @@ class Config:
 
     @property
     def schedule(self) -> Settings:
-        names = ("steps", "learning_rate", "warmup", "adam_beta2", "weight_decay", "clip")
+        names = ("optimizer", "steps", "learning_rate", "warmup", "adam_beta2", "weight_decay", "clip")
         return Settings(**{name: getattr(self, name) for name in names})
+
+    def stored(self) -> dict[str, Any]:
+        """For a record. AdamW goes without saying, so that checkpoints which name no optimiser still match."""
+        fields = dataclasses.asdict(self)
+        if self.optimizer == "adamw":
+            del fields["optimizer"]
+        return fields
 
 
 _PAPER = {

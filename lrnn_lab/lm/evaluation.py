@@ -15,24 +15,34 @@ _PIECE = 512  # tokens that are read at once
 _ROWS = 8  # sequences that are read at once
 
 
+def spread_windows(ids: np.ndarray, length: int, sequences: int) -> Tensor:
+    """Up to this many different windows [B, length + 1], spread evenly through `ids`. A short text gives short ones."""
+    length = min(length, len(ids) - 1)
+    starts = np.unique(np.linspace(0, len(ids) - 1 - length, sequences).astype(np.int64))
+    return windows(ids, starts, length)
+
+
 @torch.no_grad()
+def token_losses(model: LanguageModel, sequences: Tensor) -> Tensor:
+    """The loss in nats of each token but the first: [B, T + 1] -> [B, T]."""
+    rows = []
+    for batch in sequences.split(_ROWS):
+        state = None
+        pieces = []
+        for inputs, labels in zip(batch[:, :-1].split(_PIECE, 1), batch[:, 1:].split(_PIECE, 1), strict=True):
+            logits, state = model.step(inputs, state)
+            losses = F.cross_entropy(logits.flatten(0, 1), labels.flatten().to(logits.device), reduction="none")
+            pieces.append(losses.view_as(labels).cpu())
+        rows.append(torch.cat(pieces, dim=1))
+    return torch.cat(rows)
+
+
 def loss_by_position(model: LanguageModel, ids: np.ndarray, length: int, sequences: int) -> Tensor:
     """The mean loss in nats after 1 to `length` tokens of context, over windows spread evenly through `ids`.
 
     A text that is shorter than `length` gives as many positions as it has.
     """
-    length = min(length, len(ids) - 1)
-    starts = np.unique(np.linspace(0, len(ids) - 1 - length, sequences).astype(np.int64))
-    total = torch.zeros(length, dtype=torch.float64)
-    for row in range(0, len(starts), _ROWS):
-        batch = windows(ids, starts[row : row + _ROWS], length)  # [B, length + 1]
-        state = None
-        for first in range(0, length, _PIECE):
-            piece = batch[:, first : first + _PIECE + 1]
-            logits, state = model.step(piece[:, :-1], state)
-            losses = F.cross_entropy(logits.flatten(0, 1), piece[:, 1:].flatten().to(logits.device), reduction="none")
-            total[first : first + _PIECE] += losses.view(len(piece), -1).sum(0).cpu()
-    return total / len(starts)
+    return token_losses(model, spread_windows(ids, length, sequences)).double().mean(0)
 
 
 def perplexity_by_context(losses: Tensor) -> dict[str, list[float]]:

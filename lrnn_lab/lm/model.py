@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lrnn_core.models import LAYERS
+from lrnn_core.models.dense import Linear
 from lrnn_core.models.norms import RMSNorm
 
 from .config import Config
@@ -21,9 +22,9 @@ class SwiGLU(nn.Module):
         multiple = min(256, width)
         hidden = multiple * math.ceil(8 * width / 3 / multiple)
         self.norm = RMSNorm(width)
-        self.gate = nn.Linear(width, hidden, bias=False)
-        self.up = nn.Linear(width, hidden, bias=False)
-        self.down = nn.Linear(hidden, width, bias=False)
+        self.gate = Linear(width, hidden, bias=False)
+        self.up = Linear(width, hidden, bias=False)
+        self.down = Linear(hidden, width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(x)

@@ -59,7 +59,7 @@ def train(
 
     parts = split(source, leave_out=out)
     settings = {
-        "config": dataclasses.asdict(config),
+        "config": config.stored(),
         "corpus": corpus_digest(parts, codec),
         "tokenizer": codec.definition,
     }
@@ -125,7 +125,8 @@ def _refuse_another_run(out: Path, record: RunRecord) -> None:
 
 def _identity(settings: dict[str, Any], seed: int) -> dict[str, Any]:
     """What must be the same for training to go on, under the names that the user knows."""
-    return {**settings["config"], "seed": seed, "tokenizer": settings["tokenizer"], "text": settings["corpus"]}
+    config = dataclasses.asdict(Config(**settings["config"]))
+    return {**config, "seed": seed, "tokenizer": settings["tokenizer"], "text": settings["corpus"]}
 
 
 def _score(run: Trained, config: Config, corpus: Corpus) -> None:

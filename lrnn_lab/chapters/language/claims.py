@@ -5,7 +5,7 @@ from lrnn_lab.report.verdicts import NO_EVIDENCE, Claim, FindRuns, Judgement, Ru
 from .experiment import difference
 
 RECORD = "language"
-DEPARTURE = "About 100,000 weights and 2.5 million bytes, against 340 million and 100 billion tokens"
+DEPARTURE = "About 100,000 weights and 4 million bytes, against 340 million and 100 billion tokens"
 
 
 def _perplexity(model: str, sign: int) -> Rule:
@@ -16,9 +16,10 @@ def _perplexity(model: str, sign: int) -> Rule:
 
     def rule(_: FindRuns) -> Judgement:
         changes = [difference(model, kind, far) for kind in ("code", "mathematics") for far in (False, True)]
-        clear = sum(abs(mean) > margin for mean, margin in changes)
-        ours = f"{clear} of {len(changes)} changes exceed the noise"
-        if clear <= 1:
+        lower = sum(mean < -margin for mean, margin in changes)
+        higher = sum(mean > margin for mean, margin in changes)
+        ours = f"{lower} lower, {higher} higher, {len(changes) - lower - higher} within the noise"
+        if lower + higher <= 1:
             return ours, NO_EVIDENCE
         return ours, verdict(*(sign * mean > margin for mean, margin in changes))
 

@@ -128,7 +128,7 @@ def test_a_model_too_large_for_memory_is_refused_before_any_text_is_read(texts):
     assert not (texts.parent / "out").exists()
 
 
-@pytest.mark.parametrize("options", [{}, {"model": "mamba", "precision": "bfloat16"}])
+@pytest.mark.parametrize("options", [{}, {"model": "mamba", "precision": "bfloat16"}, {"optimizer": "soap"}])
 def test_a_resumed_run_equals_an_unbroken_one(options, texts):
     with pytest.raises(ZeroDivisionError):
         train(texts, "broken", checkpoint_seconds=0, on_step=lambda step, _: 1 / (step - 5), **options)
@@ -280,6 +280,8 @@ def test_another_run_is_refused_by_name_before_anything_is_tokenised(finished, t
         (out / "run.json").unlink()
     with pytest.raises(FileExistsError, match=r"\(width, seed\)"):
         train(texts, "out", width=32, seed=1)
+    with pytest.raises(FileExistsError, match=r"\(optimizer\)"):
+        train(texts, "out", optimizer="soap")
     (texts / "a" / "new.txt").write_text("more")
     with pytest.raises(FileExistsError, match=r"\(text\)"):
         train(texts, "out")
