@@ -27,13 +27,11 @@ CLAIMS = [
         metric="Questions right, with 32 bindings",
     ),
     Claim(
-        "On recall with swaps, a hybrid is more accurate than DeltaNet alone",
+        "On recall with swaps, a hybrid is more accurate than a DeltaNet whose state is too small",
         "Convergence 2026",
         "a gain",
         record=RECORD,
-        rule=lead(
-            {"swaps": True, "model": "hybrid"}, {"swaps": True, "model": "DeltaNet"}, fit=lambda run: run["score"]
-        ),
+        rule=lead({"model": "hybrid, two heads"}, {"model": "DeltaNet, two heads"}, fit=lambda run: run["score"]),
         metric="Questions right, with 32 bindings",
     ),
     Claim(

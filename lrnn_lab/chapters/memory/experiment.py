@@ -46,11 +46,12 @@ BOTH = LOADED | {"steps": 5000, "cooldown": 0.4, "ramp": 0.6}
 MEMORIES: dict[str, dict[str, Any]] = {
     **{
         f"DeltaNet, keys of {size}": MODELS["DeltaNet"] | {"deltanet": {"heads": 1, "head_size": size}}
-        for size in (4, 8, 16)
+        for size in (4, 6, 8, 16)
     },
     "hybrid, keys of 4": MODELS["hybrid"] | {"deltanet": {"heads": 1, "head_size": 4}},
     **MODELS,
     "hybrid [0,1]": MODELS["hybrid"] | {"deltanet": {"eigenvalues": "[0,1]"}},
+    **{f"{name}, two heads": MODELS[name] | {"deltanet": {"heads": 2}} for name in ("DeltaNet", "hybrid")},
 }
 MARKS = {"keep": 0.0, "forget": 0.3}
 HELD = {"free": (0.0, 1.0), "above 0.9": (0.9, 1.0), "below 0.5": (0.0, 0.5)}
@@ -131,10 +132,11 @@ def gates(task: str, held: str, seed: int, recipe: dict[str, Any]) -> dict[str, 
 
 _SEEDS = [0, 1, 2]
 _ALONE = [name for name in MEMORIES if "keys of" in name]
+_WITH_SWAPS = [name for name in MEMORIES if name not in _ALONE]
 TRIALS = [
     *grid(kernels, task="first cup", model=[*KERNELS, *TRANSFORMERS], seed=_SEEDS, recipe=RECIPE | {"max_length": 16}),
     *grid(kernels, task="recall", model=KERNELS, seed=_SEEDS, recipe=RECIPE),
     *grid(loaded, swaps=False, model=_ALONE, seed=_SEEDS, recipe=LOADED),
-    *grid(loaded, swaps=True, model=[*MODELS, "hybrid [0,1]"], seed=_SEEDS, recipe=BOTH),
+    *grid(loaded, swaps=True, model=_WITH_SWAPS, seed=_SEEDS, recipe=BOTH),
     *grid(gates, task=list(MARKS), held=list(HELD), seed=_SEEDS, recipe=RECIPE | {"steps": 400, "width": 16}),
 ]
