@@ -37,6 +37,8 @@ class DeltaProduct(LinearRecurrence):
         gated: Also multiply the state by a learned decay in (0, 1), as Gated DeltaNet does.
         convolution: The size of a short convolution, followed by SiLU, on q, k and v; 0 for neither.
         saturating: Let beta reach the ends of its range exactly.
+        beta_bias: Added to the first bias of each beta's logit, in half of the heads. With 2 they start near the top
+            of the range, which in [-1, 1] is a reflection at every factor.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class DeltaProduct(LinearRecurrence):
         gated: bool = False,
         convolution: int = 0,
         saturating: bool = False,
+        beta_bias: float = 0.0,
         backend: str = "auto",
     ) -> None:
         super().__init__()
@@ -63,6 +66,8 @@ class DeltaProduct(LinearRecurrence):
             ShortConvolution(size, convolution, backend=backend) for size in sizes if convolution
         )
         self.to_beta = Linear(width, factors * heads, backend=backend)
+        with torch.no_grad():
+            self.to_beta.bias.view(factors, heads)[:, heads // 2 :] += beta_bias
         self.to_step = Linear(width, heads, backend=backend) if gated else None
         if self.to_step is not None:
             self.to_step.bias = nn.Parameter(step_size_bias(heads))
@@ -143,12 +148,7 @@ class DeltaProduct(LinearRecurrence):
 
 
 class DeltaNet(DeltaProduct):
-    """One factor a token.
-
-    Args:
-        beta_bias: Added to the first bias of beta's logit, in half of the heads. With 2 they start near the top of
-            the range, which in [-1, 1] is a reflection at every token.
-    """
+    """One factor a token."""
 
     own_recipe: ClassVar[dict[str, Any]] = {
         "parity": {"learning_rate": 3e-2},  # takes beta near enough to 2
@@ -169,7 +169,5 @@ class DeltaNet(DeltaProduct):
     ) -> None:
         super().__init__(
             width, eigenvalues=eigenvalues, factors=1, heads=heads, head_size=head_size, convolution=convolution,
-            saturating=saturating, backend=backend,
+            saturating=saturating, beta_bias=beta_bias, backend=backend,
         )  # fmt: skip
-        with torch.no_grad():
-            self.to_beta.bias[heads // 2 :] += beta_bias

@@ -14,7 +14,8 @@ def _ahead_of(model: str) -> Rule:
     def with_rare_prints(run: dict[str, Any]) -> float:
         return run["accuracy"][PRINTS.index((8, 1))][0]
 
-    return lead({"model": "DeltaNet [-1,1]"}, {"model": model}, measure=with_rare_prints, fit=with_rare_prints)
+    signed, other = ({"trial": "permuting", "model": name} for name in ("DeltaNet [-1,1]", model))
+    return lead(signed, other, measure=with_rare_prints, fit=with_rare_prints)
 
 
 CLAIMS = [

@@ -33,20 +33,29 @@ RECIPE = SOAP | {
     "ramp": 0.6,
     "draw": "longest",
 }
+LONGER = RECIPE | {"steps": 16_000, "max_length": 256, "cooldown": 0.7, "ramp_start": 0.08, "ramp": 0.3, "beta_bias": 2}
+"""For the recurrent models, to see whether more training cures the drift."""
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "DeltaNet [-1,1]": ("deltanet", {"eigenvalues": "[-1,1]", "convolution": 6}),
     "DeltaProduct [-1,1]": ("deltaproduct", {"eigenvalues": "[-1,1]", "convolution": 6}),
     "DeltaNet [0,1]": ("deltanet", {"eigenvalues": "[0,1]", "convolution": 6}),
     "Transformer": ("transformer", {"layers": 3, "heads": 4, "head_size": 16}),
 }
+RECURRENT = [name for name in MODELS if name != "Transformer"]
 
 
 def permuting(model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
-    """`accuracy` is [each of `PRINTS`, each of `LENGTHS`]."""
+    """`accuracy` is [each of `PRINTS`, one, two and four times the training length]."""
     family, options = MODELS[model]
     run = trained(SpelledTraces(SPACINGS, shown=[1, 1, 5]), family, seed, **recipe | options)
-    accuracy = [[late_accuracy(run.model, SpelledTraces(*prints), n) for n in LENGTHS] for prints in PRINTS]
+    lengths = [times * recipe["max_length"] for times in (1, 2, 4)]
+    accuracy = [[late_accuracy(run.model, SpelledTraces(*prints), n) for n in lengths] for prints in PRINTS]
     return {"accuracy": accuracy, "score": accuracy[-1][-1], "parameters": run.record["cost"]["parameters"]}
+
+
+def longer(model: str, seed: int, recipe: dict[str, Any]) -> dict[str, Any]:
+    """As `permuting`, for a second recipe whose runs are reported apart."""
+    return permuting(model, seed, recipe)
 
 
 def repeating(spacing: int, shown: int) -> float:
@@ -54,4 +63,7 @@ def repeating(spacing: int, shown: int) -> float:
     return late_accuracy(lambda ids: F.one_hot(last_printed(ids)), SpelledTraces(spacing, shown), LENGTHS[0])
 
 
-TRIALS = grid(permuting, model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE)
+TRIALS = [
+    *grid(permuting, model=list(MODELS), seed=[0, 1, 2], recipe=RECIPE),
+    *grid(longer, model=RECURRENT, seed=[0, 1, 2], recipe=LONGER),
+]
