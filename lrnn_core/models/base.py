@@ -109,7 +109,8 @@ def unit_gate(logits: Tensor, saturating: bool) -> Tensor:
 def straight_through(logits: Tensor, dim: int) -> Tensor:
     """Exactly 1 at the largest entry along `dim`, and 0 elsewhere, but with the gradient of the softmax."""
     soft = logits.softmax(dim)
-    return torch.zeros_like(soft).scatter(dim, logits.argmax(dim, keepdim=True), 1.0) + (soft - soft.detach())
+    largest = logits.max(dim, keepdim=True).indices  # on a CPU, several times as fast as argmax
+    return torch.zeros_like(soft).scatter(dim, largest, 1.0) + (soft - soft.detach())
 
 
 class ShortConvolution(nn.Module):
