@@ -36,6 +36,6 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_context:
-      default_mode: light
+      default_mode: auto  # light or dark, as the reader's system is
     html_theme_options:
       navbar_persistent: []  # otherwise the search box is doubled and the sidebar button is dead

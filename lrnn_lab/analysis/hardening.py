@@ -22,6 +22,7 @@ from lrnn_core.settings import Settings
 from lrnn_core.sizing import count_weights
 
 _MOST_STATES = 2**16  # that the search for rare ones visits
+_WORTH_SEARCHING = 0.99  # an accuracy. It need not be 1, since a fresh word may itself have found a rare state.
 
 
 def harden(run: Run[Any], *, examples: int = 2**16) -> Run[HardenedNetwork]:
@@ -45,7 +46,7 @@ def harden(run: Run[Any], *, examples: int = 2**16) -> Run[HardenedNetwork]:
     model = HardenedNetwork(tokens, len(run.task.answers), len(heads), n)
     model.A.copy_(torch.nn.functional.one_hot(torch.from_numpy(moves[:, heads]), n).mT)
     model.table.copy_(torch.from_numpy(rounding.commonest_labels(both, heads, n)))
-    if accuracy == 1:
+    if accuracy >= _WORTH_SEARCHING:
         seen = set(rounding.joint_states(both.places, heads, n).tolist())
         _ask_about_rare_states(run.model, moves[:, heads], seen, model.table)
     test = {name: value for name, value in settings.items() if name.startswith("test_")}

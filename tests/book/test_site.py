@@ -82,6 +82,7 @@ def check_that_everything_is_drawn(page):
     assert "$" not in page.evaluate(
         "[...document.querySelectorAll('article p, article td')].map(p => p.textContent).join()"
     )
+    assert not [text for text in page.locator("article p a").all_text_contents() if "**" in text or "`" in text]
     assert page.evaluate(
         "[...document.querySelectorAll('article img')].every(i => i.naturalWidth && /^[^/]* /.test(i.alt))"
     )

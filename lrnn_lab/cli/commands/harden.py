@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     hardened = harden(trained)
     fitted = hardened.record["hardening"]
     print(f"Heads kept: {', '.join(map(str, fitted['heads']))}")
-    print(f"Accuracy on fresh training words: {fitted['accuracy']:.4f}", flush=True)
+    print(f"Accuracy on fresh training words: {fitted['accuracy']:.6f}", flush=True)
     if mistake := certify(hardened):
         print(f"A shortest wrong word: {mistake.word}")
         print(f"The model answers {mistake.answer}, and the right answer is {mistake.right}.", flush=True)

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import lrnn_core
+from lrnn_core import rounding
 from lrnn_core.automata import UNASKED, from_regex
-from lrnn_lab.analysis import hardening
 from lrnn_lab.analysis.hardening import harden
 from lrnn_lab.analysis.proof import certify
 from lrnn_lab.cli import main
@@ -64,13 +64,20 @@ def test_each_changed_entry_that_matters_is_caught_with_a_shortest_word(hardened
     assert caught >= len(A)
 
 
-def test_a_state_that_no_example_was_in_takes_the_networks_answer():
+@pytest.mark.parametrize("fresh_in_a_rare_state", [0, 1])
+def test_a_state_that_no_example_was_in_takes_the_networks_answer(monkeypatch, fresh_in_a_rare_state):
     trained = lrnn_core.train("S3", "stochastic", **SHORT | {"review_every": 50, "heads": 8, "head_size": 4})
-    moves = lrnn_core.analysis.token_transitions(trained.model).argmax(-2).numpy()
-    table = torch.zeros(4 ** moves.shape[1], dtype=torch.int32)
-    hardening._ask_about_rare_states(trained.model, moves, set(), table)
+    collect, counts = rounding.collect, iter([0, fresh_in_a_rare_state])
+
+    def with_rare_states(*arguments):
+        """The answer 5 is never seen, and 4 at most once, among the words that judge the table."""
+        places, labels = collect(*arguments)
+        kept = np.concatenate([np.flatnonzero(labels < 4), np.flatnonzero(labels == 4)[: next(counts)]])
+        return rounding.Examples(places[kept], labels[kept])
+
+    monkeypatch.setattr(rounding, "collect", with_rare_states)
     hardened = harden(trained, examples=4096)
-    hardened.model.table[1:] = table[1:]  # the start has its label from the empty word
+    assert (hardened.record["hardening"]["accuracy"] < 1) == bool(fresh_in_a_rare_state)
     assert certify(hardened) is None
 
 
