@@ -147,3 +147,10 @@ def test_the_command_saves_nothing_that_it_has_not_proved(task, model, said, tmp
     assert main(["harden", str(tmp_path / "soft"), "--out", str(tmp_path / "hard")]) == 1
     assert said in "".join(capsys.readouterr())
     assert not (tmp_path / "hard").exists()
+
+
+@pytest.mark.exhaustive
+def test_the_readmes_two_commands_end_in_a_proof(tmp_path):
+    soft, proved = str(tmp_path / "soft"), str(tmp_path / "proved")
+    assert main(["train", "S5", "--model", "stochastic", "--preset", "standard", "--out", soft]) == 0
+    assert main(["harden", soft, "--out", proved]) == 0
