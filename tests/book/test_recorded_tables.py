@@ -37,8 +37,23 @@ def operators_tables():
     return "\n".join(steps), "\n".join(busy)
 
 
+def block_tables():
+    record = json.loads((ROOT / "lrnn_lab/records/bench-blocks.json").read_bytes())
+    rows = [
+        f"| {tuple(row['shape'])} | {row['peer']['seconds'] * 1e3:.1f} ms | {row['seconds'] * 1e3:.2f} ms "
+        f"| {row['ratio']:.1f}× |"
+        for row in record["operators"]
+    ]
+    return ["\n".join(rows)]
+
+
 @pytest.mark.parametrize(
-    ("path", "tables"), [("book/manual/fla.md", fla_tables), ("book/manual/operators.md", operators_tables)]
+    ("path", "tables"),
+    [
+        ("book/manual/fla.md", fla_tables),
+        ("book/manual/operators.md", operators_tables),
+        ("book/manual/operators.md", block_tables),
+    ],
 )
 def test_the_tables_are_the_record(path, tables):
     page = (ROOT / path).read_text(encoding="utf-8")
