@@ -135,7 +135,7 @@ _ALONE = [name for name in MEMORIES if "keys of" in name]
 _WITH_SWAPS = [name for name in MEMORIES if name not in _ALONE]
 TRIALS = [
     *grid(kernels, task="first cup", model=[*KERNELS, *TRANSFORMERS], seed=_SEEDS, recipe=RECIPE | {"max_length": 16}),
-    *grid(kernels, task="recall", model=KERNELS, seed=_SEEDS, recipe=RECIPE),
+    *grid(kernels, task="recall", model=[*KERNELS, *TRANSFORMERS], seed=_SEEDS, recipe=RECIPE),
     *grid(loaded, swaps=False, model=_ALONE, seed=_SEEDS, recipe=LOADED),
     *grid(loaded, swaps=True, model=_WITH_SWAPS, seed=_SEEDS, recipe=BOTH),
     *grid(gates, task=list(MARKS), held=list(HELD), seed=_SEEDS, recipe=RECIPE | {"steps": 400, "width": 16}),
