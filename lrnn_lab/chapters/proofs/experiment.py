@@ -27,6 +27,7 @@ ARMS: dict[str, dict[str, Any]] = {
     "words of 32 from the start": {"min_length": 32},
     "an added input": {"model": WithAddedInput},
     "8 heads of 12 places": {"heads": 8, "head_size": 12},
+    "2 heads of 24 places": {"heads": 2, "head_size": 24},
     "no reviews": {"review_every": 0, "steps": ABLATION_STEPS},
 }
 
