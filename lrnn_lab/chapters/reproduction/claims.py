@@ -125,7 +125,7 @@ CLAIMS = [
         rule=_parity_baselines,
     ),
     _from_table("[−1, 1] helps DeltaNet with arithmetic", "arithmetic", "deltanet", sweep="arithmetic-standard"),
-    _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba"),
+    _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba", sweep="arithmetic-standard"),
     _from_table("[−1, 1] helps DeltaNet with brackets", "arithmetic-brackets", "deltanet"),
     Claim(
         "One DeltaNet layer learns S5 from swaps only with [−1, 1]",

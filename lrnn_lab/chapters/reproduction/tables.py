@@ -82,9 +82,9 @@ def _words(run: Row) -> float:
     return run["cost"].get("words", run["settings"]["steps"] * run["settings"]["batch_size"])
 
 
-def words_seen(sweep: str) -> tuple[float, int]:
-    """The training words of one run of ours, as a median, and of one of the paper's."""
-    runs = [run for cell in book_cells(sweep) for run in cell.runs if "cost" in run]
+def words_seen(sweep: str, model: str | None = None) -> tuple[float, int]:
+    """The training words of one run of ours, as a median over one model or all, and of one of the paper's."""
+    runs = [run for cell in book_cells(sweep) if model in (None, cell["model"]) for run in cell.runs if "cost" in run]
     first = runs[0]
     theirs = first["settings"] if first["preset"] == "paper" else presets.recipe("paper", first["task"])
     return statistics.median(map(_words, runs)), theirs["steps"] * theirs["batch_size"]

@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import json
 import os
@@ -220,9 +221,11 @@ def test_mistakes_are_found_before_anything_runs(config, text, message, tmp_path
 @pytest.mark.parametrize("name", shipped_configs())
 def test_the_books_sweeps_have_three_seeds_a_cell_or_more_and_never_train_past_the_papers_lengths(name):
     jobs = read_config(name)
-    seeds = {job.seed for job in jobs}
-    assert len(seeds) >= 3 or name.endswith("-rates")
-    assert len(jobs) == len(seeds) * len({(job.task, job.model, json.dumps(job.settings), job.label) for job in jobs})
+    seeds = collections.defaultdict(list)
+    for job in jobs:
+        seeds[job.task, job.model, json.dumps(job.settings), job.label].append(job.seed)
+    assert all(len(set(own)) == len(own) >= (1 if name.endswith("-rates") else 3) for own in seeds.values())
+    assert len({(model, *own) for (_, model, *_), own in seeds.items()}) == len({job.model for job in jobs})
     for job in jobs:
         longest = {"par": 39, "ari": 38}.get(job.task[:3], 64 if job.task.endswith("tokens") else 32)
         assert job.settings["max_length"] <= (40 if name == "four-tasks" else longest)
