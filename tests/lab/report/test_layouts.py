@@ -44,7 +44,9 @@ def test_the_command_gives_raw_accuracy(capsys):
     assert main(["report", path, "--table", "tasks", "--score", "raw", "--format", "csv"]) == 0
     shown = {row["model"]: row["mean"] for row in csv.DictReader(io.StringIO(capsys.readouterr().out))}
     (summary,) = book_summaries("arithmetic-standard")
-    scaled = [row["metrics"]["scaled_accuracy"] for row in summary.rows if row["eigenvalues"] == "[0,1]"]
-    assert shown["deltanet [0,1]"] == f"{0.2 + 0.8 * np.mean(scaled):.3f}"
+    for model in ("deltanet", "mamba"):
+        rows = [row for row in summary.rows if (row["model"], row["eigenvalues"]) == (model, "[0,1]")]
+        scaled = [row["metrics"]["scaled_accuracy"] for row in rows]
+        assert shown[f"{model} [0,1]"] == f"{0.2 + 0.8 * np.mean(scaled):.3f}"
     assert main(["report", path, "--score", "raw"]) == 1
     assert "--table tasks" in capsys.readouterr().err
