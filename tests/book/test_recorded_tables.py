@@ -1,29 +1,31 @@
 """The manual's tables of speed are those of the records."""
 
-import json
-
 import pytest
 
+from lrnn_lab.runs.recorded import read_record
 from support import ROOT
 
 
+def operator_rows(record, peer_digits=0, digits=0):
+    return "\n".join(
+        f"| {tuple(row['shape'])} | {row['peer']['seconds'] * 1e3:.{peer_digits}f} ms "
+        f"| {row['seconds'] * 1e3:.{digits}f} ms | {row['ratio']:.1f}× |"
+        for row in record["operators"]
+    )
+
+
 def fla_tables():
-    record = json.loads((ROOT / "lrnn_lab/records/bench-models.json").read_bytes())
+    record = read_record("bench-models")
     models = [
         f"| {row['model']} | {row['pass']} | {row['tokens']} | {row['peer']['seconds']:.2f} s | {row['seconds']:.2f} s "
         f"| {row['ratio']:.1f}× | {row['projections']:.0%} |"
         for row in record["models"]
     ]
-    operators = [
-        f"| {tuple(row['shape'])} | {row['peer']['seconds'] * 1e3:.0f} ms | {row['seconds'] * 1e3:.0f} ms "
-        f"| {row['ratio']:.1f}× |"
-        for row in record["operators"]
-    ]
-    return "\n".join(models), "\n".join(operators)
+    return "\n".join(models), operator_rows(record)
 
 
 def operators_tables():
-    record = json.loads((ROOT / "lrnn_lab/records/bench-step.json").read_bytes())
+    record = read_record("bench-step")
     steps = [
         f"| {row['name']} | {row['tokens']:,} | {row['seconds'] * 1e3:.0f} ms "
         f"| {max(row['products'].values()) / 1e9:.0f} GFLOP/s | {row['share']:.0%} |"
@@ -38,13 +40,7 @@ def operators_tables():
 
 
 def block_tables():
-    record = json.loads((ROOT / "lrnn_lab/records/bench-blocks.json").read_bytes())
-    rows = [
-        f"| {tuple(row['shape'])} | {row['peer']['seconds'] * 1e3:.1f} ms | {row['seconds'] * 1e3:.2f} ms "
-        f"| {row['ratio']:.1f}× |"
-        for row in record["operators"]
-    ]
-    return ["\n".join(rows)]
+    return [operator_rows(read_record("bench-blocks"), peer_digits=1, digits=2)]
 
 
 @pytest.mark.parametrize(
