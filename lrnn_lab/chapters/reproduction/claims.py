@@ -100,11 +100,15 @@ def _all_of_s5(find: FindCell) -> Judgement:
     return ours, verdict(not fits(deltanet)) if fits(control) else NO_EVIDENCE
 
 
-def _z60(find: FindCell) -> Judgement:
+def _z60(task: str, label: str = "") -> Rule:
     """No model of the paper's reaches length 500, so the ranges are compared at twice the training length."""
-    signed, positive = (find("Z60", "deltanet", eigenvalues, "depth 5") for eigenvalues in (SIGNED, POSITIVE))
-    ahead, behind = signed.median_at(64), positive.median_at(64)
-    return figures(ahead, behind), verdict(ahead >= behind + LEAD) if fits(signed) else NO_EVIDENCE
+
+    def rule(find: FindCell) -> Judgement:
+        signed, positive = (find(task, "deltanet", eigenvalues, label) for eigenvalues in (SIGNED, POSITIVE))
+        length = 2 * signed["settings"]["max_length"]
+        return judge_ranges(signed, positive, high=0.0, score=lambda cell: cell.median_at(length))
+
+    return rule
 
 
 CLAIMS = [
@@ -162,7 +166,20 @@ CLAIMS = [
         sweep="s5-standard",
         rule=_lasts("S5", "deltaproduct", 128, "twice the steps"),
     ),
-    Claim("[−1, 1] helps DeltaNet to add mod 60, at length 64", "Figure 8", "a plot", sweep="figure4", rule=_z60),
+    Claim(
+        "[−1, 1] helps DeltaNet to add mod 60, at length 64",
+        "Figure 8",
+        "a plot",
+        sweep="z60-standard",
+        rule=_z60("Z60", "twice the steps"),
+    ),
+    Claim(
+        "It does so with two tokens a number too, at length 128",
+        "Figure 8",
+        "a plot",
+        sweep="z60-standard",
+        rule=_z60("Z60-2tokens"),
+    ),
     Claim("A large DeltaNet has about the same accuracy on language, in %, in either range", "Table 4", "45.8 / 46.1"),
 ]
 
