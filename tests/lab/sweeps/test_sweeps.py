@@ -236,7 +236,8 @@ def test_reported_runs_have_the_rates_that_other_seeds_chose_on_validation_words
     tuned = {(cell["task"], cell["model"], cell["eigenvalues"]): cell for cell in book_cells(name)}
     for job in read_config(name.replace("-rates", "-standard")):
         cell = tuned[job.task, job.model, job.eigenvalues]
-        job.settings["layer"].pop("beta_bias", None)  # the tuning lacks it, as its file and the chapter say
+        if name == "arithmetic-rates":  # this tuning lacks beta_bias, as its file and the chapter say
+            job.settings["layer"].pop("beta_bias", None)
         assert job.settings["steps"] / cell["settings"]["steps"] in (1, 2, 4)  # doubled if the model did not fit
         assert job.settings == cell["settings"] | {name: job.settings[name] for name in ("steps", "test_words")}
         assert job.seed != cell["seed"]
