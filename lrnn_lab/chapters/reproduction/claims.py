@@ -83,12 +83,12 @@ def _parity_baselines(find: FindCell) -> Judgement:
     return ours, verdict(median(slstm) >= SOLVED, median(mlstm) <= AT_CHANCE, median(transformer) <= AT_CHANCE)
 
 
-def _lasts(task: str, model: str, length: int, label: str = "") -> Rule:
-    """Nine words in ten of this length must be right throughout."""
+def _lasts(task: str, model: str, length: int, label: str = "", high: float = 0.9, low: float = AT_CHANCE) -> Rule:
+    """Judges the share of words of this length that are right throughout."""
 
     def rule(find: FindCell) -> Judgement:
         signed, positive = (find(task, model, eigenvalues, label) for eigenvalues in (SIGNED, POSITIVE))
-        return judge_ranges(signed, positive, high=0.9, low=AT_CHANCE, score=lambda cell: cell.median_at(length))
+        return judge_ranges(signed, positive, high, low, score=lambda cell: cell.median_at(length))
 
     return rule
 
@@ -98,17 +98,6 @@ def _all_of_s5(find: FindCell) -> Judgement:
     deltanet, control = find("S5", "deltanet", SIGNED), find("S5", "full-matrix")
     ours = figures(median(deltanet), median(control))
     return ours, verdict(not fits(deltanet)) if fits(control) else NO_EVIDENCE
-
-
-def _z60(task: str, label: str = "") -> Rule:
-    """No model of the paper's reaches length 500, so the ranges are compared at twice the training length."""
-
-    def rule(find: FindCell) -> Judgement:
-        signed, positive = (find(task, "deltanet", eigenvalues, label) for eigenvalues in (SIGNED, POSITIVE))
-        length = 2 * signed["settings"]["max_length"]
-        return judge_ranges(signed, positive, high=0.0, score=lambda cell: cell.median_at(length))
-
-    return rule
 
 
 CLAIMS = [
@@ -166,19 +155,20 @@ CLAIMS = [
         sweep="s5-standard",
         rule=_lasts("S5", "deltaproduct", 128, "twice the steps"),
     ),
+    # No model of the paper's reaches length 500 on Z60, so these two ask only for a lead, at twice the training length.
     Claim(
         "[−1, 1] helps DeltaNet to add mod 60, at length 64",
         "Figure 8",
         "a plot",
         sweep="z60-standard",
-        rule=_z60("Z60", "twice the steps"),
+        rule=_lasts("Z60", "deltanet", 64, "twice the steps", high=0.0, low=1.0),
     ),
     Claim(
         "It does so with two tokens a number too, at length 128",
         "Figure 8",
         "a plot",
         sweep="z60-standard",
-        rule=_z60("Z60-2tokens"),
+        rule=_lasts("Z60-2tokens", "deltanet", 128, high=0.0, low=1.0),
     ),
     Claim("A large DeltaNet has about the same accuracy on language, in %, in either range", "Table 4", "45.8 / 46.1"),
 ]
