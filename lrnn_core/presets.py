@@ -153,7 +153,9 @@ _STANDARD_KINDS: dict[str, dict[str, Any]] = {
     | {"steps": 3000, "min_length": 1, "learning_rate": 1e-2, "weight_decay": 0.0, "label_smoothing": 0.3}
     | {"width": 32, "layers": 2, "head_size": 8},
     "arithmetic": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM},
-    "brackets": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM} | {"min_length": 3},
+    # Each level of nesting takes long to learn, so the lengths grow sooner by merit and later by the clock.
+    "brackets": {key: _PAPER_ARITHMETIC[key] for key in PROBLEM}
+    | {"min_length": 3, "learning_rate": 2e-3, "curriculum": 0.85, "ramp_start": 0.4, "ramp": 0.55, "cooldown": 0.5},
     # Many small heads find a group that a few large ones miss: each is a separate try.
     "group": {key: _PAPER_GROUP[key] for key in (*PROBLEM[1:], "test_words")}
     | {"labels": "all", "steps": 10_000, "weight_decay": 0.01}

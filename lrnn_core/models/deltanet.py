@@ -153,6 +153,7 @@ class DeltaNet(DeltaProduct):
     own_recipe: ClassVar[dict[str, Any]] = {
         "parity": {"learning_rate": 3e-2},  # takes beta near enough to 2
         "arithmetic": {"learning_rate": 2e-3, "beta_bias": 2.0},
+        "brackets": {"beta_bias": 2.0},
     }
 
     def __init__(

@@ -88,6 +88,29 @@ def model_style(name: str, among: Iterable[str]) -> dict[str, Any]:
     }
 
 
+_FAMILIES = {
+    "mamba": "Mamba",
+    "deltanet": "DeltaNet",
+    "deltaproduct": "DeltaProduct",
+    "kda": "KDA",
+    "pd-ssm": "PD-SSM",
+    "gla": "GLA",
+    "rwkv7": "RWKV-7",
+    "lstm": "LSTM",
+    "mlstm": "mLSTM",
+    "slstm": "sLSTM",
+    "transformer": "Transformer",
+    "complex-diagonal": "complex diagonal",
+    "full-matrix": "full matrix",
+    "lrnn_lab.stack:LoopedStack": "looped stack",
+}
+
+
+def family_name(model: str) -> str:
+    """A model's name as prose spells it."""
+    return _FAMILIES.get(model, model)
+
+
 def range_name(eigenvalues: str) -> str:
     """'[-1,1]' as it is typeset, alone or in a longer name."""
     return re.sub(r",(?=\S)", ", ", eigenvalues.replace("-1", "\N{MINUS SIGN}1"))

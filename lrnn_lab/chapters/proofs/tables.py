@@ -1,21 +1,13 @@
-"""The chapter's tables of recorded and published results, in Markdown."""
+"""The chapter's tables of recorded trials, in Markdown."""
 
 import statistics
 from typing import Any
 
+from lrnn_lab.report.cells import Cell, score
 from lrnn_lab.runs.recorded import recorded
 from lrnn_lab.teaching.markdown import markdown_table
 
 from .experiment import ARMS, FOUR_TASKS, GROUPS, LONG_WORD
-
-PUBLISHED = {  # accuracy in percent, in the order of FOUR_TASKS, from the table in PD-SSM's repository
-    "LSTM": (100, 100, 100, 99.9),
-    "PD-SSM": (99.9, 99.5, 99.7, 96.2),
-    "Gated DeltaProduct [−1, 1]": (98.0, 46.3, 100, 78.4),
-    "DeltaNet [−1, 1]": (97.7, 46.7, 100, 66.4),
-    "Mamba": (54.2, 48.4, 100, 33.1),
-    "Transformer": (52.2, 24.4, 90.4, 23.6),
-}
 
 
 def _proved(runs: list[dict[str, Any]]) -> str:
@@ -32,13 +24,12 @@ def reliability() -> str:
     return markdown_table(["task", "seeds proved", "seconds: median; slowest", "seeds that restarted"], rows)
 
 
-def beside_the_published() -> str:
-    ours = [
-        100 * statistics.mean(run["accuracy"] for run in recorded("proofs", trial="prove", task=task))
-        for task in FOUR_TASKS
-    ]
-    rows = [[name, *(f"{x:.1f}" for x in scores)] for name, scores in {"**ours**": ours, **PUBLISHED}.items()]
-    return markdown_table(["model", "parity", "cycle", "even pairs", "arith."], rows)
+def six_points(cells: list[Cell]) -> str:
+    rows = []
+    for cell in cells:
+        right = ", ".join(f"{score(run, 'sequence_accuracy'):.0%}" for run in cell.runs)
+        rows.append([cell["task"], right, ", ".join(f"{run['cost']['cpu_seconds']:.0f}" for run in cell.runs)])
+    return markdown_table(["group", "long words right", "seconds of training"], rows)
 
 
 def ablations() -> str:

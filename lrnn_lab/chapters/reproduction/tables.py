@@ -8,29 +8,14 @@ from lrnn_lab.report.cells import Cell, score, sequence_accuracy_at
 from lrnn_lab.report.curves import papers_metric
 from lrnn_lab.report.published import comparable
 from lrnn_lab.runs.rows import Row
-from lrnn_lab.teaching.figures import range_name
+from lrnn_lab.teaching.figures import family_name, range_name
 from lrnn_lab.teaching.markdown import markdown_table
 
 from .claims import figures, fit, median
 
-_FAMILIES = {
-    "mamba": "Mamba",
-    "deltanet": "DeltaNet",
-    "deltaproduct": "DeltaProduct",
-    "gla": "GLA",
-    "rwkv7": "RWKV-7",
-    "lstm": "LSTM",
-    "mlstm": "mLSTM",
-    "slstm": "sLSTM",
-    "transformer": "Transformer",
-    "complex-diagonal": "complex diagonal",
-    "full-matrix": "full matrix",
-    "lrnn_lab.stack:LoopedStack": "looped stack",
-}
-
 
 def family(cell: Cell) -> str:
-    return _FAMILIES.get(cell["model"], cell["model"])
+    return family_name(cell["model"])
 
 
 def _title(cell: Cell) -> str:
