@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from lrnn_lab.report.book import book_cells
 from lrnn_lab.report.cells import Cell, score
+from lrnn_lab.report.fit import fits
 from lrnn_lab.report.layouts import spread
-from lrnn_lab.report.verdicts import FITS
 from lrnn_lab.teaching.figures import family_name
 from lrnn_lab.teaching.markdown import markdown_table
 
@@ -30,10 +30,6 @@ def cells() -> dict[tuple[str, str], Cell]:
 def percent(cell: Cell) -> float:
     """Right answers on long words, as a mean over the seeds."""
     return 100 * spread(cell, "accuracy").mean
-
-
-def fits(cell: Cell) -> bool:
-    return (cell.fit("scaled_accuracy") or 0.0) >= FITS
 
 
 def _table(entry: Callable[[Cell], str]) -> str:

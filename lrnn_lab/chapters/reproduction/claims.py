@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from lrnn_lab.report.book import book_summaries
 from lrnn_lab.report.cells import Cell
-from lrnn_lab.report.curves import papers_metric
+from lrnn_lab.report.fit import fit, fits, median
 from lrnn_lab.report.published import published
-from lrnn_lab.report.verdicts import FITS, NO_EVIDENCE, Claim, FindCell, Judgement, Rule, verdict
+from lrnn_lab.report.verdicts import NO_EVIDENCE, Claim, FindCell, Judgement, Rule, verdict
 from lrnn_lab.teaching.markdown import markdown_table
 
 POSITIVE, SIGNED = "[0,1]", "[-1,1]"
@@ -18,21 +18,6 @@ LEAD = 0.05
 AT_CHANCE = 0.1
 """At most, for a model that is said to fail."""
 SOLVED = 0.99
-
-
-def median(cell: Cell) -> float:
-    return cell.median(papers_metric(cell["task"]))
-
-
-def fit(cell: Cell) -> float | None:
-    """The score of `median`, at the longest training length."""
-    return cell.fit(papers_metric(cell["task"]))
-
-
-def fits(cell: Cell) -> bool:
-    """Where the score at the training length was not recorded, the one on longer words must show it."""
-    at_training_length = fit(cell)
-    return (median(cell) if at_training_length is None else at_training_length) >= FITS
 
 
 def figures(*scores: float | None) -> str:

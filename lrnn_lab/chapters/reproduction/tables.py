@@ -6,12 +6,13 @@ from lrnn_core import presets
 from lrnn_lab.report.book import book_cells, book_summaries
 from lrnn_lab.report.cells import Cell, score, sequence_accuracy_at
 from lrnn_lab.report.curves import papers_metric
+from lrnn_lab.report.fit import fit, median
 from lrnn_lab.report.published import comparable
 from lrnn_lab.runs.rows import Row
 from lrnn_lab.teaching.figures import family_name, range_name
 from lrnn_lab.teaching.markdown import markdown_table
 
-from .claims import figures, fit, median
+from .claims import figures
 
 
 def family(cell: Cell) -> str:
