@@ -36,6 +36,7 @@ class Construction(nn.Module, ABC):
         return features @ self.decoder, state
 
     def forward(self, ids: Tensor) -> Tensor:
+        """The logits after each token, [B, T, classes]."""
         logits = []
         state = None
         for piece in ids.split(max(1, _NUMBERS_AT_ONCE // (self.cost * max(1, len(ids)))), dim=1):

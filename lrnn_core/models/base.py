@@ -41,6 +41,7 @@ class Review(NamedTuple):
     words: Words
     """Fresh training words without end, with only the labels that training uses."""
     classes: int
+    """How many answers the task has."""
     network_is_right: Callable[[], bool]
     """Whether the whole network gets every label of some thousands of fresh training words."""
     may_restart: bool
@@ -51,11 +52,13 @@ class Advice(enum.Enum):
     """What `review` tells training to do."""
 
     CONTINUE = enum.auto()
+    """Go on as before."""
     FORGET_MOMENTUM = enum.auto()
     """The layer has rearranged its weights, so the optimiser starts afresh."""
     RESTART = enum.auto()
     """Begin another try, from fresh weights and short words. The steps so far stay spent."""
     STOP = enum.auto()
+    """End training here. The run is tested, and counts as finished."""
 
 
 @tracing.not_scriptable

@@ -31,8 +31,8 @@ class Task(ABC):
     whole_words: bool = False
     """Whether a word is a question only once it is complete. If not, each of its prefixes is tested as a word too."""
     kind: str = "general"
-    """Whose labels, lengths and sizes the preset `standard` gives it: "parity", "arithmetic", "brackets", "group",
-    "regular", "recall" or "general". A subclass inherits it, whatever its name."""
+    """Chooses the labels, lengths and sizes of the preset `standard`. It is "parity", "arithmetic", "brackets",
+    "group", "regular", "recall" or "general". A subclass inherits it, whatever its name."""
     spacing: int = 1
     """How many tokens stand for one step of the problem. With more than one, a group's training words are longer."""
 
