@@ -11,6 +11,7 @@ function labelCells(table) {
   for (const row of table.tBodies[0].rows) {
     [...row.cells].forEach((cell, column) => {
       cell.classList.toggle("long", cell.textContent.length > SHORT_CELL || headings[column].textContent.length > 2 * SHORT_CELL);
+      cell.classList.toggle("blank", !cell.textContent.trim() && !cell.querySelector("svg, img"));
       const label = element("div", { className: "column-name", ariaHidden: "true" }, ...headings[column].cloneNode(true).childNodes);
       label.querySelectorAll("[id]").forEach((copy) => copy.removeAttribute("id"));
       label.querySelectorAll("a").forEach((copy) => copy.replaceWith(...copy.childNodes));

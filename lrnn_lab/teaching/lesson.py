@@ -1,6 +1,7 @@
 """What every chapter uses: its opening, its claims, and live training that cannot strand a reader."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -20,6 +21,7 @@ from . import figures
 from .markdown import markdown_table
 
 _defaults: dict[str, Any] = {"progress": True}
+_HYPHEN_AS_MINUS = re.compile(r"(?P<verbatim>(`+|\$+).*?\2)|(?<![\w-])-(?=\d)", re.DOTALL)
 
 
 def begin(seed: int, device: str, preset: str, *, uses_device: bool = True) -> None:
@@ -48,8 +50,8 @@ def strict() -> bool:
 
 
 def say(text: str) -> None:
-    """Prose with computed figures in it."""
-    display(Markdown(text))
+    """Prose with computed figures in it. A negative number gets a true minus sign, except in code and formulas."""
+    display(Markdown(_HYPHEN_AS_MINUS.sub(lambda found: found["verbatim"] or "\N{MINUS SIGN}", text)))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -32,6 +32,22 @@ def test_an_unlucky_run_goes_on_with_the_shipped_checkpoint(trouble, said, monke
         lesson.train_live("parity", "mamba", **options)
 
 
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("-0.5 | **-2** (-1, 1) [-1,1]", "−0.5 | **−2** (−1, 1) [−1,1]"),
+        ("RWKV-7, 1e-07 and S5-3cycles\n- 3 items\n|:--|", None),
+        ("`--eigenvalues=-1,1` and $x = -1$\n```sh\nls -1\n```", None),
+        ("`-1` or -1 or $$-1$$", "`-1` or −1 or $$-1$$"),
+    ],
+)
+def test_only_a_negative_number_in_prose_gets_a_minus_sign(text, wanted, monkeypatch):
+    shown = []
+    monkeypatch.setattr(lesson, "display", shown.append)
+    lesson.say(text)
+    assert shown[0].data == (wanted or text)
+
+
 def test_text_in_a_widget_cannot_end_its_script(monkeypatch):
     shown = []
     monkeypatch.setattr(widgets, "display", lambda bundle, **_: shown.append(bundle["text/html"]))
