@@ -44,14 +44,14 @@ def _gap(task: str, model: str, high: float, low: float = 1.0, label: str = "") 
     return rule
 
 
-def _from_table(text: str, task: str, model: str, sweep: str = "") -> Claim:
+def _from_table(text: str, task: str, model: str, sweep: str, label: str = "") -> Claim:
     """The bar is the paper's own median, less 0.01."""
     _, signed = published(task, model, SIGNED)
     _, positive = published(task, model, POSITIVE)
     if signed is None or positive is None:
         raise ValueError(f"Table 5 has no medians for {model} on {task} in both ranges")
-    rule = _gap(task, model, high=signed - 0.01, low=AT_CHANCE if task == "parity" else 1.0)
-    return Claim(text, "Table 5", figures(signed, positive), sweep=sweep, rule=rule if sweep else None)
+    rule = _gap(task, model, high=signed - 0.01, low=AT_CHANCE if task == "parity" else 1.0, label=label)
+    return Claim(text, "Table 5", figures(signed, positive), sweep=sweep, rule=rule)
 
 
 def _parity_baselines(find: FindCell) -> Judgement:
@@ -104,7 +104,19 @@ CLAIMS = [
     ),
     _from_table("[−1, 1] helps DeltaNet with arithmetic", "arithmetic", "deltanet", sweep="arithmetic-standard"),
     _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba", sweep="arithmetic-standard"),
-    _from_table("[−1, 1] helps DeltaNet with brackets", "arithmetic-brackets", "deltanet"),
+    _from_table(
+        "[−1, 1] helps three DeltaNet layers with brackets",
+        "arithmetic-brackets",
+        "deltanet",
+        sweep="brackets-standard",
+    ),
+    _from_table(
+        "It does so in six layers, which is twice the paper's depth",
+        "arithmetic-brackets",
+        "deltanet",
+        sweep="brackets-standard",
+        label="six layers, twice the steps",
+    ),
     Claim(
         "One DeltaNet layer learns S5 from swaps only with [−1, 1]",
         "Figure 4",

@@ -49,10 +49,12 @@ def results(cells: list[Cell], length: int | None = None) -> str:
     return markdown_table(list(filled), zip(*filled.values(), strict=True))
 
 
-def validation_by_rate(sweep: str, model: str, eigenvalues: str) -> dict[float, float]:
+def validation_by_rate(sweep: str, model: str, eigenvalues: str, label: str = "tuning") -> dict[float, float]:
     """From a sweep that tunes the learning rate with one seed: each rate's scaled accuracy on validation words."""
     (summary,) = book_summaries(sweep)
-    runs = [run for run in summary.rows if (run["model"], run["eigenvalues"]) == (model, eigenvalues)]
+    runs = [
+        run for run in summary.rows if (run["model"], run["eigenvalues"], run["label"]) == (model, eigenvalues, label)
+    ]
     return {run["settings"]["learning_rate"]: score(run, part="validation_metrics") for run in runs}
 
 
@@ -68,9 +70,10 @@ def _words(run: Row) -> float:
     return run["cost"].get("words", run["settings"]["steps"] * run["settings"]["batch_size"])
 
 
-def words_seen(sweep: str, model: str | None = None) -> tuple[float, int]:
-    """The training words of one run of ours, as a median over one model or all, and of one of the paper's."""
-    runs = [run for cell in book_cells(sweep) if model in (None, cell["model"]) for run in cell.runs if "cost" in run]
+def words_seen(sweep: str, model: str | None = None, label: str | None = None) -> tuple[float, int]:
+    """The training words of one run of ours, as a median over the chosen runs or all, and of one of the paper's."""
+    cells = [cell for cell in book_cells(sweep) if model in (None, cell["model"]) and label in (None, cell["label"])]
+    runs = [run for cell in cells for run in cell.runs if "cost" in run]
     first = runs[0]
     theirs = first["settings"] if first["preset"] == "paper" else presets.recipe("paper", first["task"])
     return statistics.median(map(_words, runs)), theirs["steps"] * theirs["batch_size"]

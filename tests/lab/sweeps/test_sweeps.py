@@ -233,13 +233,13 @@ def test_the_books_sweeps_have_three_seeds_a_cell_or_more_and_never_train_past_t
 
 @pytest.mark.parametrize("name", [name for name in shipped_configs() if name.endswith("-rates")])
 def test_reported_runs_have_the_rates_that_other_seeds_chose_on_validation_words(name):
-    tuned = {(c["task"], c["model"], c["eigenvalues"], c["settings"]["layers"]): c for c in book_cells(name)}
+    tuned = book_cells(name)
     for job in read_config(name.replace("-rates", "-standard")):
-        cell = tuned[job.task, job.model, job.eigenvalues, job.settings["layers"]]
-        if name == "arithmetic-rates":  # this tuning lacks beta_bias, as its file and the chapter say
-            job.settings["layer"].pop("beta_bias", None)
+        budget = {setting: job.settings[setting] for setting in ("steps", "test_words")}
+        (cell,) = (
+            c for c in tuned if (c["task"], c["model"], c["settings"] | budget) == (job.task, job.model, job.settings)
+        )
         assert job.settings["steps"] / cell["settings"]["steps"] in (1, 2, 4)  # doubled if the model did not fit
-        assert job.settings == cell["settings"] | {name: job.settings[name] for name in ("steps", "test_words")}
         assert job.seed != cell["seed"]
 
 
