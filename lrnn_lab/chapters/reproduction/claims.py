@@ -68,6 +68,20 @@ def _parity_baselines(find: FindCell) -> Judgement:
     return ours, verdict(median(slstm) >= SOLVED, median(mlstm) <= AT_CHANCE, median(transformer) <= AT_CHANCE)
 
 
+def arithmetic_baselines(find: FindCell) -> Judgement:
+    """DeltaNet [-1,1] must fit, and lead each of the three."""
+    deltanet = find("arithmetic", "deltanet", SIGNED)
+    others = [
+        find("arithmetic", "slstm"),
+        find("arithmetic", "mlstm", POSITIVE),
+        find("arithmetic", "transformer", label="twice the steps"),
+    ]
+    ours = figures(median(deltanet), *map(median, others))
+    if not fits(deltanet):
+        return ours, NO_EVIDENCE
+    return ours, "agrees" if median(deltanet) >= max(map(median, others)) + LEAD else "differs"
+
+
 def _lasts(task: str, model: str, length: int, label: str = "", high: float = 0.9, low: float = AT_CHANCE) -> Rule:
     """Judges the share of words of this length that are right throughout."""
 
@@ -112,11 +126,19 @@ CLAIMS = [
     ),
     _from_table("[−1, 1] helps DeltaNet with arithmetic", "arithmetic", "deltanet", sweep="arithmetic-standard"),
     _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba", sweep="arithmetic-standard"),
+    Claim(
+        "On arithmetic, DeltaNet with [−1, 1] is ahead of sLSTM, mLSTM and the Transformer",
+        "Table 5; our Transformer has twice the steps of the others",
+        "0.826 / 0.124 / 0.027 / 0.018",
+        sweep="arithmetic-standard",
+        rule=arithmetic_baselines,
+    ),
     _from_table(
         "[−1, 1] helps three DeltaNet layers with brackets",
         "arithmetic-brackets",
         "deltanet",
         sweep="brackets-standard",
+        label="twice the steps",
     ),
     _from_table(
         "It does so in six layers, which is twice the paper's depth",

@@ -1,6 +1,12 @@
 import pytest
 
-from lrnn_lab.chapters.reproduction.claims import CLAIMS, judge_ranges, mamba_on_swaps, results_table
+from lrnn_lab.chapters.reproduction.claims import (
+    CLAIMS,
+    arithmetic_baselines,
+    judge_ranges,
+    mamba_on_swaps,
+    results_table,
+)
 from lrnn_lab.chapters.reproduction.ledger import DEPARTURES, LATER_CLAIMS
 from lrnn_lab.report.cells import Cell
 from lrnn_lab.report.published import comparable
@@ -92,6 +98,18 @@ def test_every_verdict_on_mambas_failure_can_come_out(signed, positive, control,
         return Cell([run | {"by_length": {"length": [64], "sequence_accuracy": [score]}}], chosen={})
 
     assert mamba_on_swaps(find)[1] == verdict
+
+
+@pytest.mark.parametrize("rival", ["slstm", "mlstm", "transformer"])
+@pytest.mark.parametrize(
+    ("deltanet", "verdict"),
+    [(cell(1.0, 0.9), "agrees"), (cell(1.0, 0.52), "differs"), (cell(0.9, 0.9), "no evidence")],
+)
+def test_deltanet_must_fit_and_lead_every_other_model_on_arithmetic(rival, deltanet, verdict):
+    def find(task, model, eigenvalues=None, label=""):
+        return {"deltanet": deltanet, rival: cell(1.0, 0.5)}.get(model, cell(1.0, 0.0))
+
+    assert arithmetic_baselines(find)[1] == verdict
 
 
 @pytest.mark.parametrize("claim", [c for c in CLAIMS if c.rule and c.place == "Table 5"], ids=lambda claim: claim.text)
