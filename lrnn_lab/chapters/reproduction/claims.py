@@ -141,14 +141,14 @@ CLAIMS = [
         rule=arithmetic_baselines,
     ),
     _from_table(
-        "[−1, 1] helps three DeltaNet layers with brackets, given twice our usual steps",
+        "[−1, 1] helps three DeltaNet layers with brackets, given four times our usual steps",
         "arithmetic-brackets",
         "deltanet",
         sweep="brackets-standard",
-        label="twice the steps",
+        label="four times the steps",
     ),
     _from_table(
-        "It does so in six layers, with those same steps: our own test, at twice the paper's depth",
+        "It does so in six layers, given twice our usual steps: our own test, at twice the paper's depth",
         "arithmetic-brackets",
         "deltanet",
         sweep="brackets-standard",
