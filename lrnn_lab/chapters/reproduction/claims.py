@@ -73,7 +73,7 @@ def arithmetic_baselines(find: FindCell) -> Judgement:
     others = [
         find("arithmetic", "slstm"),
         find("arithmetic", "mlstm", POSITIVE),
-        find("arithmetic", "transformer", label="four times the steps"),
+        find("arithmetic", "transformer", label="best-fitting rate, twice the steps"),
     ]
     return _judge_lead(deltanet, others, "agrees")
 
@@ -135,7 +135,7 @@ CLAIMS = [
     _from_table("[−1, 1] helps Mamba with arithmetic", "arithmetic", "mamba", sweep="arithmetic-standard"),
     Claim(
         "On arithmetic, DeltaNet with [−1, 1] is ahead of sLSTM, mLSTM and the Transformer",
-        "Table 5; our Transformer has four times the steps of the others",
+        "Table 5; our Transformer has twice the steps of the others, at the rate that fits best",
         "0.826 / 0.124 / 0.027 / 0.018",
         sweep="arithmetic-standard",
         rule=arithmetic_baselines,

@@ -13,7 +13,7 @@ import torch
 
 import lrnn_core
 from lrnn_lab.cli import main
-from lrnn_lab.report.book import book_cells
+from lrnn_lab.report.book import book_cells, book_summaries
 from lrnn_lab.runs import once
 from lrnn_lab.runs import summaries as records
 from lrnn_lab.sweeps import read_config, shipped_configs, sweep, worker
@@ -231,10 +231,18 @@ def test_the_books_sweeps_have_three_seeds_a_cell_or_more_and_never_train_past_t
         assert job.settings["max_length"] <= (40 if name == "four-tasks" else longest)
 
 
+def best_fitting(sweep_name, job):
+    """The tuning run of this job's task and model that scored highest at the training length."""
+    (summary,) = book_summaries(sweep_name)
+    runs = [run for run in summary.rows if (run["task"], run["model"]) == (job.task, job.model)]
+    return max(runs, key=lambda run: run["fit"]["scaled_accuracy"])
+
+
 @pytest.mark.parametrize("name", [name for name in shipped_configs() if name.endswith("-rates")])
 def test_reported_runs_have_the_rates_that_other_seeds_chose_on_validation_words(name):
-    tuned = book_cells(name)
+    best_on_long_words = book_cells(name)
     for job in read_config(name.replace("-rates", "-standard")):
+        tuned = [best_fitting(name, job)] if job.label.startswith("best-fitting rate") else best_on_long_words
         budget = {setting: job.settings[setting] for setting in ("steps", "test_words")}
         (cell,) = (
             c for c in tuned if (c["task"], c["model"], c["settings"] | budget) == (job.task, job.model, job.settings)
